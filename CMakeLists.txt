@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.22)
+project(quantlane VERSION 0.1.0 LANGUAGES CXX)
+
+option(BUILD_TESTING "Build the tests" ON)
+
+include(cmake/CompilerOptions.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(formats)
+add_subdirectory(quantizers)
+add_subdirectory(lib)
+add_subdirectory(apps)
+add_subdirectory(samples)
+add_subdirectory(bench)
+
+if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,10 @@
+# Turns each text file of integers into NAME.inc, an initializer list, under `folder`.
+function(embed_tables folder)
+    foreach(table IN LISTS ARGN)
+        get_filename_component(name ${table} NAME_WE)
+        file(READ ${table} text)
+        string(REGEX REPLACE "([0-9])([ \r\n])" "\\1,\\2" text "${text}")
+        file(CONFIGURE OUTPUT ${folder}/${name}.inc CONTENT "${text}")
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+    endforeach()
+endfunction()

@@ -1,0 +1,3 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(quantlane_lib STATIC ${sources})
+target_link_libraries(quantlane_lib PUBLIC quantlane_quantizers PRIVATE OpenMP::OpenMP_CXX PkgConfig::xxhash)

@@ -1,0 +1,2 @@
+add_library(quantlane_quantizers INTERFACE)
+target_link_libraries(quantlane_quantizers INTERFACE quantlane_formats)

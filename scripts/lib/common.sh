@@ -1,0 +1,39 @@
+# Shared by the scripts. Source it; it leaves the working directory alone.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+# Installs those of the named Debian or Ubuntu packages that are missing.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu, so see to these packages yourself: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Usage: configure FOLDER [CMAKE_OPTION...]. FOLDER is relative to the repository.
+configure() {
+    local folder=$root/$1 generator=()
+    shift
+    install_packages g++ cmake ninja-build pkg-config \
+        catch2 libcli11-dev libfmt-dev libhwy-dev libxxhash-dev nlohmann-json3-dev
+    # CMake refuses to change the generator of a folder that the user has configured already.
+    [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja)
+    cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@"
+}
+
+# Usage: build FOLDER [TARGET...]
+build() {
+    local folder=$root/$1
+    shift
+    cmake --build "$folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}"
+}

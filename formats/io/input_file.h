@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+namespace quantlane {
+
+// A read-only regular file. It is not mapped, so resident memory stays bounded and a file that shrinks gives an Error
+// instead of a signal.
+class InputFile {
+public:
+    explicit InputFile(std::filesystem::path path);
+    InputFile(InputFile&& other) noexcept;
+    InputFile& operator=(InputFile&& other) noexcept;
+    InputFile(const InputFile&) = delete;
+    InputFile& operator=(const InputFile&) = delete;
+    ~InputFile();
+
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+    // The size when the file was opened.
+    [[nodiscard]] std::uint64_t size() const { return size_; }
+
+    // Fills all of `bytes` or throws. May run on many threads at once.
+    void read(std::uint64_t offset, std::span<std::byte> bytes) const;
+
+private:
+    std::filesystem::path path_;
+    std::uint64_t size_ = 0;
+    int descriptor_ = -1;
+};
+
+// True if both exist and are one file, also through a hard or symbolic link.
+bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
+}  // namespace quantlane

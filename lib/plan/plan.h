@@ -1,0 +1,55 @@
+// What a job will write, settled before any weight is read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/gguf/writer.h"
+#include "formats/imatrix.h"
+#include "lib/plan/presets.h"
+#include "lib/source/source.h"
+
+namespace quantlane {
+
+// Why a tensor does not have the type that the preset wanted for it.
+struct Fallback {
+    const TensorType* wanted = nullptr;
+    std::string cause;  // Such as "rows of 896 are not a multiple of 256". Many tensors share one.
+};
+
+struct PlannedTensor {
+    std::size_t source_index = 0;
+
+    // Name, shape, type, size and offset in the output. With the source's type the bytes are copied. Otherwise the
+    // source is F32, F16 or BF16.
+    TensorInfo output;
+
+    std::string_view reason;  // Why this type, or the one that the fallback wanted. A few words.
+    std::optional<Fallback> fallback{};
+
+    // Empty, or a row length of values for each matrix of the tensor. Points into the Imatrix.
+    std::span<const float> importance{};
+};
+
+struct Plan {
+    const Preset* preset = nullptr;
+    Metadata metadata;
+    std::vector<PlannedTensor> tensors;  // In output order.
+    GgufLayout layout;                   // The header's bytes and the file's size.
+    std::vector<std::string> notices;    // For the user, a line each. Safe to print.
+};
+
+struct PlanOptions {
+    bool pure = false;                 // The base type wherever it fits.
+    const Imatrix* imatrix = nullptr;  // Must outlive the plan.
+};
+
+// Every fault that does not depend on the weights' values is an Error here.
+Plan make_plan(const Source& source, const Preset& preset, const PlanOptions& options = {});
+
+}  // namespace quantlane

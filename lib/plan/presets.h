@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "formats/tensor_type.h"
+
+namespace quantlane {
+
+// What `--type` names: a base type, and the types of the two tensors that matter most. lib/plan/mix.cpp has the rest.
+struct Preset {
+    std::string_view name;
+    std::optional<std::uint32_t> file_type;  // The value of general.file_type.
+    const TensorType* base = nullptr;
+    const TensorType* head = nullptr;
+    const TensorType* embedding = nullptr;
+    std::string_view alias{};
+};
+
+std::span<const Preset> presets();
+
+// By name or alias, in any letter case. An unknown name is an Error that lists the known ones.
+const Preset& preset_named(std::string_view name);
+
+}  // namespace quantlane

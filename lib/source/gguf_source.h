@@ -1,0 +1,31 @@
+#pragma once
+
+#include "formats/gguf/reader.h"
+#include "formats/io/input_file.h"
+#include "lib/source/source.h"
+
+namespace quantlane {
+
+// One GGUF file, or a split model given by any of its shards. The metadata has no split keys.
+class GgufSource final : public Source {
+public:
+    explicit GgufSource(const std::filesystem::path& path);
+
+    // Of a split model, the first shard.
+    [[nodiscard]] const std::filesystem::path& path() const override { return files_.front().path(); }
+    [[nodiscard]] std::vector<std::filesystem::path> files() const override;
+    [[nodiscard]] const Metadata& metadata() const override { return metadata_; }
+    [[nodiscard]] const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+    void read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const override;
+
+private:
+    void add(InputFile file, GgufHeader header);
+    void add_shards(const std::filesystem::path& given, const Metadata& given_metadata);
+
+    std::vector<InputFile> files_;
+    Metadata metadata_;
+    std::vector<TensorInfo> tensors_;
+    std::vector<std::size_t> file_of_tensor_;
+};
+
+}  // namespace quantlane

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "formats/gguf/metadata.h"
+#include "formats/gguf/tensor_info.h"
+
+namespace quantlane {
+
+// A model in GGUF's terms, wherever it is stored.
+class Source {
+public:
+    Source() = default;
+    Source(const Source&) = delete;
+    Source& operator=(const Source&) = delete;
+    Source(Source&&) = delete;
+    Source& operator=(Source&&) = delete;
+    virtual ~Source() = default;
+
+    // The file or folder that messages name.
+    [[nodiscard]] virtual const std::filesystem::path& path() const = 0;
+
+    // Every file that is read. An output must not replace any of them.
+    [[nodiscard]] virtual std::vector<std::filesystem::path> files() const = 0;
+
+    [[nodiscard]] virtual const Metadata& metadata() const = 0;
+
+    // Names are distinct. Offsets are the source's own business.
+    [[nodiscard]] virtual const std::vector<TensorInfo>& tensors() const = 0;
+
+    // Fills `bytes` from `offset` bytes into tensors()[tensor], stored as its type says. The range lies within the
+    // tensor and holds whole blocks, but need not hold whole rows. May run on many threads at once.
+    virtual void read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const = 0;
+};
+
+}  // namespace quantlane

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "formats/io/input_file.h"
+
+namespace quantlane {
+
+// Throws an Error that says the file is not `expected` ("a GGUF file"), what it looks like, and what to do.
+[[noreturn]] void fail_wrong_format(const InputFile& file, std::string_view expected);
+
+}  // namespace quantlane

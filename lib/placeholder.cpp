@@ -1,1 +1,0 @@
-#include "quantizers/codec.h"

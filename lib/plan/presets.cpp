@@ -1,0 +1,87 @@
+#include "lib/plan/presets.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <string>
+
+#include "formats/error.h"
+#include "formats/registry.h"
+
+namespace quantlane {
+namespace {
+
+constexpr Preset preset(std::string_view name, std::optional<std::uint32_t> file_type, std::string_view base,
+                        std::string_view head, std::string_view embedding, std::string_view alias = {}) {
+    return {name, file_type, &type_named(base), &type_named(head), &type_named(embedding), alias};
+}
+
+// clang-format off
+constexpr std::array table{
+    //     name   file type base       head    embedding, alias
+    preset("F32",        0, "F32",     "F32",  "F32"),
+    preset("F16",        1, "F16",     "F16",  "F16"),
+    preset("BF16",      32, "BF16",    "BF16", "BF16"),
+    preset("Q1_0",      40, "Q1_0",    "Q6_K", "Q1_0"),
+    preset("Q2_0",      41, "Q2_0",    "Q6_K", "Q4_K"),
+    preset("Q4_0",       2, "Q4_0",    "Q6_K", "Q4_0"),
+    preset("Q4_1",       3, "Q4_1",    "Q6_K", "Q4_1"),
+    preset("Q5_0",       8, "Q5_0",    "Q6_K", "Q5_0"),
+    preset("Q5_1",       9, "Q5_1",    "Q6_K", "Q5_1"),
+    preset("Q8_0",       7, "Q8_0",    "Q8_0", "Q8_0"),
+    preset("Q2_K",      10, "Q2_K",    "Q6_K", "Q2_K"),
+    preset("Q2_K_S",    21, "Q2_K",    "Q6_K", "Q2_K"),
+    preset("Q3_K_S",    11, "Q3_K",    "Q6_K", "Q3_K"),
+    preset("Q3_K_M",    12, "Q3_K",    "Q6_K", "Q3_K", "Q3_K"),
+    preset("Q3_K_L",    13, "Q3_K",    "Q6_K", "Q3_K"),
+    preset("Q4_K_S",    14, "Q4_K",    "Q6_K", "Q4_K"),
+    preset("Q4_K_M",    15, "Q4_K",    "Q6_K", "Q4_K", "Q4_K"),
+    preset("Q5_K_S",    16, "Q5_K",    "Q6_K", "Q5_K"),
+    preset("Q5_K_M",    17, "Q5_K",    "Q6_K", "Q5_K", "Q5_K"),
+    preset("Q6_K",      18, "Q6_K",    "Q6_K", "Q6_K"),
+    preset("IQ1_S",     24, "IQ1_S",   "Q5_K", "Q2_K"),
+    preset("IQ1_M",     31, "IQ1_M",   "Q5_K", "Q2_K"),
+    preset("IQ2_XXS",   19, "IQ2_XXS", "Q5_K", "Q2_K"),
+    preset("IQ2_XS",    20, "IQ2_XS",  "Q5_K", "Q2_K"),
+    preset("IQ2_S",     28, "IQ2_XS",  "Q5_K", "IQ3_S"),
+    preset("IQ2_M",     29, "IQ2_S",   "Q5_K", "IQ3_S"),
+    preset("IQ3_XXS",   23, "IQ3_XXS", "Q5_K", "IQ3_S"),
+    preset("IQ3_XS",    22, "IQ3_S",   "Q6_K", "IQ3_S"),
+    preset("IQ3_S",     26, "IQ3_S",   "Q6_K", "IQ3_S"),
+    preset("IQ3_M",     27, "IQ3_S",   "Q6_K", "IQ3_S"),
+    preset("IQ4_NL",    25, "IQ4_NL",  "Q6_K", "IQ4_NL"),
+    preset("IQ4_XS",    30, "IQ4_XS",  "Q6_K", "IQ4_XS"),
+    preset("TQ1_0",     36, "TQ1_0",   "Q6_K", "Q4_K"),
+    preset("TQ2_0",     37, "TQ2_0",   "Q6_K", "Q4_K"),
+    preset("MXFP4_MOE", 38, "MXFP4",   "Q8_0", "Q8_0"),
+    preset("NVFP4",     39, "NVFP4",   "Q6_K", "NVFP4"),
+    preset("TQ1P",      {}, "TQ1P",    "Q6_K", "Q4_K"),
+    preset("TQ2P",      {}, "TQ2P",    "Q6_K", "Q4_K"),
+    preset("TQ3P",      {}, "TQ3P",    "Q6_K", "Q6_K"),
+    preset("TQ4P",      {}, "TQ4P",    "Q8_0", "Q8_0"),
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Preset> presets() {
+    return table;
+}
+
+const Preset& preset_named(std::string_view name) {
+    std::string upper(name);
+    std::transform(upper.begin(), upper.end(), upper.begin(),
+                   [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+    std::string known;
+    for (const Preset& candidate : table) {
+        if (candidate.name == upper || (!upper.empty() && candidate.alias == upper)) {
+            return candidate;
+        }
+        known += fmt::format(" {}", candidate.name);
+    }
+    throw Error("--type", fmt::format("there is no preset named '{}'", name), "choose one of" + known);
+}
+
+}  // namespace quantlane

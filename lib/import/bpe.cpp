@@ -1,0 +1,145 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "formats/error.h"
+#include "lib/import/architecture.h"
+#include "lib/import/splitter.h"
+#include "lib/import/vocabulary.h"
+
+namespace quantlane::checkpoint {
+namespace {
+
+using Merge = std::array<std::string_view, 2>;
+
+std::vector<Token> read_tokens(const Json& vocab, std::uint32_t size) {
+    if (!vocab.is_object() || vocab.begin() == vocab.end()) {
+        vocab.refuse("must be an object that maps tokens to ids");
+    }
+    std::vector<Token> tokens(size);
+    for (const Json& entry : vocab) {
+        const std::uint64_t id = entry.count();
+        if (id >= size) {
+            entry.refuse(fmt::format("has id {}, but the model has only {} tokens", id, size),
+                         "check that the tokenizer and the weights are of one model");
+        }
+        if (!tokens[id].text.empty()) {
+            entry.refuse(fmt::format("has id {}, and so has \"{}\"", id, tokens[id].text));
+        }
+        tokens[id].text = entry.key();
+    }
+    return tokens;
+}
+
+std::optional<Merge> split_merge(std::string_view text) {
+    const std::size_t space = text.find(' ');
+    if (space == std::string_view::npos || space == 0 || space + 1 == text.size() || space != text.rfind(' ')) {
+        return std::nullopt;
+    }
+    return Merge{text.substr(0, space), text.substr(space + 1)};
+}
+
+// Older files spell a merge "left right", and newer ones ["left", "right"].
+Merge read_merge(const Json& merge) {
+    if (merge.is_string()) {
+        if (const std::optional<Merge> parts = split_merge(merge.text())) {
+            return *parts;
+        }
+        merge.refuse(fmt::format("holds \"{}\", which is not two tokens with a space between", merge.text()));
+    }
+    Merge parts;
+    std::size_t count = 0;
+    for (const Json& part : merge) {
+        parts[count++ % 2] = part.text();
+    }
+    if (count != 2 || parts[0].empty() || parts[1].empty()) {
+        merge.refuse("holds an entry that is not a pair of tokens");
+    }
+    return parts;
+}
+
+bool is_byte_token(std::string_view text) {
+    return text.size() == 6 && text.starts_with("<0x") && text.find_first_not_of("0123456789ABCDEF", 3) == 5 &&
+           text.ends_with('>');
+}
+
+// The runtime merges the pair whose joint token scores highest, so scores that fall with rank keep the merges' order.
+void score_by_merges(const Json& merges, std::vector<Token>& tokens) {
+    std::unordered_map<std::string_view, Token*> unscored(tokens.size());
+    for (Token& token : tokens) {
+        unscored.emplace(token.text, &token);
+    }
+    float score = 0;
+    for (const Json& merge : merges) {
+        const auto [left, right] = read_merge(merge);
+        if (const auto found = unscored.find(std::string(left).append(right)); found != unscored.end()) {
+            found->second->score = --score;
+            unscored.erase(found);
+        }
+    }
+    for (const auto& [text, token] : unscored) {
+        token->score = score - 1;
+    }
+}
+
+}  // namespace
+
+Vocabulary read_bpe(const Json& tokenizer, std::uint32_t size) {
+    const Json model = tokenizer["model"];
+    if (const Json type = model["type"]; type && !type.equals("BPE")) {
+        refuse_setting(type, type.text());
+    }
+    const Json merges = model["merges"];
+    if (!merges.is_array()) {
+        merges.refuse("must be a list");
+    }
+    Vocabulary vocabulary{read_tokens(model["vocab"], size)};
+
+    // A SentencePiece model in this file's terms.
+    if (model["byte_fallback"].flag_or(false) && tokenizer["decoder"]["type"].equals("Sequence")) {
+        score_by_merges(merges, vocabulary.tokens);
+        for (Token& token : vocabulary.tokens) {
+            token.type = is_byte_token(token.text) ? TokenType::byte : TokenType::normal;
+        }
+        return vocabulary;
+    }
+
+    constexpr std::string_view byte_level_space = "\xC4\xA0";  // U+0120
+    vocabulary.splitter = splitter_of(tokenizer);
+    for (const Json& merge : merges) {
+        const auto [left, right] = read_merge(merge);
+        vocabulary.merges.push_back(replace_all(left, " ", byte_level_space) + ' ' +
+                                    replace_all(right, " ", byte_level_space));
+    }
+    return vocabulary;
+}
+
+Vocabulary read_bpe_files(Folder& folder, std::uint32_t size) {
+    Vocabulary vocabulary{read_tokens(folder.read_json("vocab.json"), size), gpt2_splitter};
+    std::unordered_set<std::string_view> known(size);
+    for (const Token& token : vocabulary.tokens) {
+        known.insert(token.text);
+    }
+    const std::string text = folder.read_text("merges.txt");
+    std::string_view rest = text;
+    for (std::size_t number = 1; !rest.empty(); ++number) {
+        const std::string_view line = rest.substr(0, rest.find('\n'));
+        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+        if (line.empty() || (number == 1 && line.starts_with('#'))) {
+            continue;
+        }
+        const std::optional<Merge> merge = split_merge(line);
+        if (!merge || !known.contains((*merge)[0]) || !known.contains((*merge)[1])) {
+            throw Error((folder.path() / "merges.txt").string(),
+                        fmt::format("line {} is not two tokens of vocab.json with a space between", number),
+                        "download the file again");
+        }
+        vocabulary.merges.emplace_back(line);
+    }
+    return vocabulary;
+}
+
+}  // namespace quantlane::checkpoint

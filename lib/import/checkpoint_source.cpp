@@ -1,0 +1,114 @@
+#include "lib/import/checkpoint_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "formats/gguf/keys.h"
+#include "lib/import/tokenizer.h"
+#include "quantizers/codec.h"
+
+namespace quantlane {
+namespace {
+
+using checkpoint::Layout;
+using checkpoint::Origin;
+using checkpoint::StoredTensor;
+
+Json read_config(checkpoint::Folder& folder) {
+    Json config = folder.read_json("config.json");
+    if (!config) {
+        folder.refuse("there is no config.json, so this folder is not a checkpoint",
+                      "name a GGUF file, or the folder that holds config.json (in a Hugging Face cache, that is "
+                      "snapshots/REVISION)");
+    }
+    if (const Json quantization = config["quantization_config"]) {
+        const Json method = quantization["quant_method"];
+        quantization.refuse(
+            fmt::format("says that the weights are quantized already ({})", method ? method.text() : "no method given"),
+            "use the model's original F32, F16 or BF16 checkpoint");
+    }
+    return config;
+}
+
+// The checkpoint rotates row i of a head with row i + size / 2, and the runtime rotates neighbours.
+void read_rope_pairs(const StoredTensor& tensor, std::uint64_t head_size, std::uint64_t offset,
+                     std::span<std::byte> bytes) {
+    const std::uint64_t row_bytes = tensor.bytes / tensor.shape[0];
+    while (!bytes.empty()) {
+        const std::uint64_t row = offset / row_bytes;
+        const std::uint64_t in_head = row % head_size;
+        const std::uint64_t stored_row = row - in_head + in_head / 2 + in_head % 2 * (head_size / 2);
+        const std::uint64_t count = std::min<std::uint64_t>(bytes.size(), row_bytes - offset % row_bytes);
+        tensor.file->read(tensor.offset + stored_row * row_bytes + offset % row_bytes, bytes.first(count));
+        offset += count;
+        bytes = bytes.subspan(count);
+    }
+}
+
+}  // namespace
+
+CheckpointSource::CheckpointSource(const std::filesystem::path& path) : folder_(path) {
+    const Json config = read_config(folder_);
+    const checkpoint::Architecture& architecture = checkpoint::architecture_of(config);
+    const checkpoint::Blueprint model = architecture.describe(config);
+    map_ = checkpoint::map_tensors(folder_, architecture, model, checkpoint::open_shards(folder_, shards_));
+
+    metadata_.set(keys::architecture, architecture.name);
+    metadata_.set("general.type", "model");
+    for (const MetadataEntry& setting : model.settings.entries()) {
+        metadata_.set({fmt::format("{}.{}", architecture.name, setting.key), setting.type, setting.bytes});
+    }
+    checkpoint::add_tokenizer(folder_, config, model.vocabulary, metadata_);
+}
+
+void CheckpointSource::read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const {
+    const Origin& origin = map_.origins[tensor];
+    if (*origin.type == *map_.tensors[tensor].type) {
+        read_stored(origin, offset, bytes);
+        return;
+    }
+    // 16-bit values that are served as F32.
+    constexpr std::size_t step = 4096;
+    std::array<std::byte, 2 * step> narrow{};
+    std::array<float, step> wide{};
+    for (std::size_t done = 0; done < bytes.size(); done += sizeof wide) {
+        const std::size_t count = std::min(step, (bytes.size() - done) / sizeof(float));
+        const std::span<std::byte> stored = std::span(narrow).first(2 * count);
+        read_stored(origin, (offset + done) / 2, stored);
+        decode(*origin.type, stored, std::span(wide).first(count), Backend::scalar);
+        std::memcpy(&bytes[done], wide.data(), count * sizeof(float));
+    }
+}
+
+void CheckpointSource::read_stored(const Origin& origin, std::uint64_t offset, std::span<std::byte> bytes) const {
+    if (origin.parts.empty()) {
+        const std::span<const std::byte> values =
+            std::as_bytes(std::span(origin.computed)).subspan(offset, bytes.size());
+        std::copy(values.begin(), values.end(), bytes.begin());
+        return;
+    }
+    const std::uint64_t part_bytes = origin.parts.front().bytes;
+    while (!bytes.empty()) {
+        const StoredTensor& part = origin.parts[offset / part_bytes];
+        const std::uint64_t start = offset % part_bytes;
+        const std::span<std::byte> piece = bytes.first(std::min<std::uint64_t>(bytes.size(), part_bytes - start));
+        switch (origin.layout) {
+            case Layout::copied:
+                part.file->read(part.offset + start, piece);
+                break;
+            case Layout::transposed:
+                transposer_.read(part, start, piece);
+                break;
+            case Layout::rope_pairs:
+                read_rope_pairs(part, origin.head_size, start, piece);
+                break;
+        }
+        offset += piece.size();
+        bytes = bytes.subspan(piece.size());
+    }
+}
+
+}  // namespace quantlane

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "formats/gguf/tensor_info.h"
+#include "lib/import/architecture.h"
+#include "lib/import/folder.h"
+#include "lib/import/shards.h"
+
+namespace quantlane::checkpoint {
+
+// Where a tensor's values are, and how they are arranged there.
+struct Origin {
+    std::vector<StoredTensor> parts{};  // One, or one for each expert.
+    const TensorType* type = nullptr;   // As stored.
+    Layout layout = Layout::copied;
+    std::uint32_t head_size = 0;
+    std::vector<float> computed{};  // In place of parts.
+};
+
+struct TensorMap {
+    std::vector<TensorInfo> tensors;
+    std::vector<Origin> origins;  // One for each tensor.
+};
+
+// Refuses a stored tensor that is missing, left over, of the wrong shape, or not F32, F16 or BF16.
+TensorMap map_tensors(const Folder& folder, const Architecture& architecture, const Blueprint& model,
+                      StoredTensors stored);
+
+}  // namespace quantlane::checkpoint

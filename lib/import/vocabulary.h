@@ -1,0 +1,44 @@
+// A tokenizer's tokens in GGUF's terms, and the readers of the forms that checkpoints keep them in.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/json.h"
+#include "lib/import/folder.h"
+
+namespace quantlane::checkpoint {
+
+// GGUF and SentencePiece use the same numbers.
+enum class TokenType : std::uint8_t { normal = 1, unknown, control, user_defined, unused, byte };
+
+inline constexpr float added_token_score = -1000;
+inline constexpr float padding_score = -10000;
+
+struct Token {
+    std::string text;  // Empty if no token has this id.
+    TokenType type = TokenType::normal;
+    float score = 0;
+};
+
+struct Vocabulary {
+    std::vector<Token> tokens;  // By id, one for each row of the embedding.
+
+    // The name of the runtime's text splitter. Byte-level BPE has one and merges; SentencePiece has scores instead.
+    std::optional<std::string_view> splitter{};
+    std::vector<std::string> merges{};
+};
+
+// From tokenizer.model.
+Vocabulary read_sentencepiece(Folder& folder, std::uint32_t size);
+
+// From tokenizer.json, without its added tokens.
+Vocabulary read_bpe(const Json& tokenizer, std::uint32_t size);
+
+// From vocab.json and merges.txt.
+Vocabulary read_bpe_files(Folder& folder, std::uint32_t size);
+
+}  // namespace quantlane::checkpoint

@@ -1,0 +1,17 @@
+#include "formats/io/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace quantlane {
+
+std::optional<std::size_t> terminal_columns() {
+    constexpr std::size_t usual_columns = 80;
+    winsize size{};
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) {
+        return std::nullopt;
+    }
+    return size.ws_col > 0 ? size.ws_col : usual_columns;
+}
+
+}  // namespace quantlane

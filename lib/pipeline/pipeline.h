@@ -1,0 +1,36 @@
+// Carries out a plan: read, encode, check and write, a slab at a time on every thread.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "formats/io/output_file.h"
+#include "lib/pipeline/parallel.h"
+#include "lib/pipeline/progress.h"
+#include "lib/plan/plan.h"
+#include "lib/source/source.h"
+#include "quantizers/codec.h"
+
+namespace quantlane {
+
+struct PipelineOptions {
+    int threads = default_threads();
+    Backend backend = fastest_backend();
+    Effort effort = Effort::normal;
+    ProgressListener listener{};
+};
+
+// The vectors follow the plan's tensors. Nothing here depends on the number of threads.
+struct PipelineResult {
+    std::vector<double> relative_errors;  // Squared error over squared source, weighted by importance.
+    std::vector<std::uint64_t> tensor_hashes;
+    std::uint64_t checksum = 0;
+};
+
+// Fills `output`, which has the plan's size, and commits it if every check passes.
+PipelineResult run_pipeline(const Source& source, const Plan& plan, OutputFile& output,
+                            const PipelineOptions& options = {});
+
+std::uint64_t total_weights(const Plan& plan);
+
+}  // namespace quantlane

@@ -1,0 +1,22 @@
+#include "lib/pipeline/slabs.h"
+
+#include <algorithm>
+
+namespace quantlane {
+
+Slabs::Slabs(const Plan& plan) {
+    for (const PlannedTensor& tensor : plan.tensors) {
+        const std::uint64_t weights = tensor.output.weights();
+        tensor_weights_.push_back(weights);
+        first_slab_.push_back(first_slab_.back() + (weights + slab_weights - 1) / slab_weights);
+    }
+}
+
+SlabRange Slabs::operator[](std::size_t index) const {
+    const auto after = std::upper_bound(first_slab_.begin(), first_slab_.end(), index);
+    const auto tensor = static_cast<std::size_t>(after - first_slab_.begin() - 1);
+    const std::uint64_t first_weight = (index - first_slab_[tensor]) * slab_weights;
+    return {tensor, first_weight, std::min(slab_weights, tensor_weights_[tensor] - first_weight)};
+}
+
+}  // namespace quantlane

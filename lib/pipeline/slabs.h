@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "lib/plan/plan.h"
+
+namespace quantlane {
+
+// A multiple of every block size. A slab and its blocks fit in a core's L2 cache. Checksums depend on this value.
+inline constexpr std::uint64_t slab_weights = 1 << 17;
+
+// Where one slab lies. It ignores the ends of rows and experts, so its size does not depend on the tensor's shape.
+struct SlabRange {
+    std::size_t tensor = 0;  // In the plan.
+    std::uint64_t first_weight = 0;
+    std::uint64_t weights = 0;
+
+    [[nodiscard]] std::uint64_t offset_in_file(const TensorInfo& info) const {
+        return info.offset + info.type->bytes_for(first_weight);
+    }
+
+    bool operator==(const SlabRange&) const = default;
+};
+
+// A whole plan as one sequence of slabs, in file order.
+class Slabs {
+public:
+    explicit Slabs(const Plan& plan);
+
+    [[nodiscard]] std::size_t size() const { return first_slab_.back(); }
+    [[nodiscard]] SlabRange operator[](std::size_t index) const;
+
+private:
+    std::vector<std::uint64_t> tensor_weights_;
+    std::vector<std::size_t> first_slab_{0};  // Of each tensor, and then the total.
+};
+
+}  // namespace quantlane

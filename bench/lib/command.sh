@@ -1,0 +1,75 @@
+# The whole command's speed, with every check on.
+# shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
+
+runs=${RUNS:-7}
+
+median() {
+    printf '%s\n' "$@" | sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
+}
+
+# Usage: race LABEL SECOND_RUNS FIRST_COMMAND... -- SECOND_COMMAND...
+# Times the two in turn, and prints a row of their medians and the second's over the first's.
+race() {
+    local label=$1 second_runs=$2 first=() first_times=() second_times=() run a b
+    shift 2
+    while [[ $1 != -- ]]; do
+        first+=("$1")
+        shift
+    done
+    shift
+    for ((run = 0; run < runs; ++run)); do
+        first_times+=("$(seconds "${first[@]}")")
+        ((run >= second_runs)) || second_times+=("$(seconds "$@")")
+    done
+    a=$(median "${first_times[@]}")
+    b=$(median "${second_times[@]}")
+    row "$label" "$(calculate %.3f "$a")" "$(calculate %.3f "$b")" "$(calculate %.2f "$b / $a")"
+}
+
+# Usage: race_peer LABEL FOLDER INPUT PRESET [IMATRIX]
+race_peer() {
+    local label=$1 output=$2/output.gguf input=$3 preset=$4 imatrix=${5:-} peer_preset=$4 peer_runs=$runs
+    case $preset in
+        IQ*) peer_runs=1 ;;
+        TQ?P) peer_preset=Q4_K_M label+=" (llama.cpp: Q4_K_M)" ;;
+    esac
+    race "$label" "$peer_runs" our_quantize "$input" "$output" "$preset" "$threads" "$imatrix" -- \
+        peer_quantize "$input" "$output" "$peer_preset" "$threads" "$imatrix"
+}
+
+command_table() {
+    local plain="Q4_K_M Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 TQ3P" preset
+    local model=$in_memory/model.gguf output=$in_memory/output.gguf imatrix
+    prepare_model gpt2
+    imatrix=$(imatrix_of gpt2)
+    cp "$(f16_of gpt2)" "$model"
+
+    heading "The whole command" \
+        "GPT-2 from F16, on tmpfs, threads: $threads. Medians of $runs runs; llama.cpp runs each IQ preset once." \
+        Preset "quantlane, s" "llama.cpp, s" Speed-up
+    for preset in ${PLAIN_PRESETS-$plain}; do
+        race_peer "$preset" "$in_memory" "$model" "$preset"
+    done
+    for preset in ${PRESETS-$plain IQ4_XS IQ2_XS IQ2_XXS IQ3_XXS IQ3_M}; do
+        race_peer "$preset, imatrix" "$in_memory" "$model" "$preset" "$imatrix"
+    done
+    race_peer "Q4_K_M, on disk (only quantlane syncs)" "$on_disk" "$(f16_of gpt2)" Q4_K_M
+    "$bin/make_sample" "$in_memory/tiny.gguf" --layers 2 --width 256 --vocabulary 256
+    race_peer "Q4_K_M, a model of 1.8 M weights" "$in_memory" "$in_memory/tiny.gguf" Q4_K_M
+
+    echo
+    heading "Threads" "GPT-2 from F16, on tmpfs." Preset "Two threads, s" "One thread, s" Speed-up
+    for preset in Q4_K_M TQ3P Q8_0; do
+        race "$preset" "$runs" our_quantize "$model" "$output" "$preset" 2 -- our_quantize "$model" "$output" "$preset" 1
+    done
+    race "Q4_K_M, imatrix" "$runs" our_quantize "$model" "$output" Q4_K_M 2 "$imatrix" -- \
+        our_quantize "$model" "$output" Q4_K_M 1 "$imatrix"
+
+    echo
+    heading "Checkpoint input" "GPT-2 from its F32 checkpoint, with no F16 file in between." \
+        Preset "From F16, s" "From the checkpoint, s" Ratio
+    cp -rL "$cache/models/gpt2" "$in_memory/checkpoint"
+    race Q4_K_M "$runs" our_quantize "$model" "$output" Q4_K_M "$threads" -- \
+        our_quantize "$in_memory/checkpoint" "$output" Q4_K_M "$threads"
+    rm -r "${in_memory:?}"/*
+}

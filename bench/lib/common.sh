@@ -1,0 +1,83 @@
+# What the tables share: folders, cached inputs, the two tools and timing.
+# shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
+
+cache=$(realpath -m "${QUANTLANE_CACHE:-$root/.cache}")
+bin=${QUANTLANE_BIN:-$root/build/bin}
+threads=${THREADS:-$(nproc)}
+
+mkdir -p "$cache"
+in_memory=$(mktemp -d /dev/shm/quantlane-bench.XXXXXX)
+on_disk=$(mktemp -d "$cache/bench.XXXXXX")
+trap 'rm -rf "$in_memory" "$on_disk"' EXIT
+
+fail() {
+    echo "error: $1" >&2
+    exit 1
+}
+
+row() {
+    printf '| %s ' "$@"
+    echo '|'
+}
+
+# Usage: heading TITLE NOTE COLUMN... The first column is text, and the rest are numbers.
+heading() {
+    printf '### %s\n\n%s\n\n' "$1" "$2"
+    shift 2
+    row "$@"
+    row --- "${@:2}" | sed -E 's/\| [^|]+/|---:/2g; s/ //g'
+}
+
+# Usage: calculate FORMAT EXPRESSION
+calculate() {
+    awk "BEGIN { printf \"$1\", $2 }"
+}
+
+# Usage: keep FILE DESTINATION. The cache never holds half a file under its final name.
+keep() {
+    mkdir -p "$(dirname "$2")"
+    mv "$1" "$on_disk/arriving"
+    mv "$on_disk/arriving" "$2"
+}
+
+# Runs one of llama.cpp's programs. Its output goes to $log, and is shown only if it fails.
+log=$in_memory/log
+peer() {
+    "$cache/peer/bin/$1" "${@:2}" >"$log" 2>&1 || fail "$1 failed: $(tail "$log")"
+}
+
+# Usage of both: INPUT OUTPUT PRESET THREADS [IMATRIX]
+our_quantize() {
+    "$bin/quantize" "$1" -o "$2" --type "$3" --threads "$4" ${5:+--imatrix "$5"} --effort "${EFFORT:-normal}" --quiet
+}
+peer_quantize() {
+    peer llama-quantize ${5:+--imatrix "$5"} "$1" "$2" "$3" "$4"
+}
+
+# Prints the seconds that one of the two above takes. Removing an older output is no part of either's job.
+seconds() {
+    rm -f "$3"
+    local start=$EPOCHREALTIME
+    "$@"
+    calculate '%.4f\n' "$EPOCHREALTIME - $start"
+}
+
+f16_of() { echo "$cache/f16/$1-F16.gguf"; }
+imatrix_of() { echo "$cache/imatrix/$1.gguf"; }
+
+# Makes the two files above, unless an earlier run has.
+prepare_model() {
+    if [[ ! -d $cache/peer || ! -d $cache/text || ! -d $cache/models/$1 ]]; then
+        QUANTLANE_CACHE=$cache "$root/scripts/fetch" >&2
+    fi
+    if [[ ! -f $(f16_of "$1") ]]; then
+        mkdir -p "$cache/f16"
+        our_quantize "$cache/models/$1" "$(f16_of "$1")" F16 "$threads"
+    fi
+    if [[ ! -f $(imatrix_of "$1") ]]; then
+        echo "Calibrating $1" >&2
+        peer llama-imatrix -m "$(f16_of "$1")" -f "$cache/text/calibration.txt" -c 512 --chunks 32 -t "$threads" \
+            -o "$on_disk/imatrix.gguf"
+        keep "$on_disk/imatrix.gguf" "$(imatrix_of "$1")"
+    fi
+}

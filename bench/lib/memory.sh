@@ -1,0 +1,25 @@
+# Peak resident memory on a model that is mostly one tensor.
+# shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
+
+peak_mib() {
+    command time --format %M --output "$in_memory/peak" "$@" >"$log" 2>&1 || fail "$1 failed: $(tail "$log")"
+    calculate %.1f "$(<"$in_memory/peak") / 1024"
+}
+
+memory_table() {
+    local model=$on_disk/large.gguf output=$on_disk/output.gguf count ours theirs
+    "$bin/make_sample" "$model" --layers 1 --width 4096 --vocabulary 450000
+
+    heading "Peak memory" \
+        "Q4_K_M from a generated $(calculate %.1f "$(stat -c %s "$model") / 1e9") GB model with one 3.7 GB tensor." \
+        Tool Threads "Peak resident, MiB" "Limit, MiB"
+    for count in 1 2 16; do
+        ours=$(peak_mib "$bin/quantize" "$model" -o "$output" --type Q4_K_M --threads "$count")
+        row quantlane "$count" "$ours" $((96 + 16 * count))
+        rm "$output"
+    done
+    # It holds the tensor as F16, as F32 and as blocks, and may not fit.
+    theirs=$(peak_mib "$cache/peer/bin/llama-quantize" "$model" "$output" Q4_K_M "$threads") || theirs=failed
+    row llama.cpp "$threads" "$theirs" ""
+    rm -f "$model" "$output"
+}

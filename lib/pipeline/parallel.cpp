@@ -6,6 +6,8 @@
 #include <exception>
 #include <mutex>
 
+#include "formats/io/cpus.h"
+
 namespace quantlane {
 
 int default_threads() {
@@ -19,8 +21,11 @@ void run_in_parallel(std::size_t count, int threads, const std::function<void(Jo
     std::size_t failed_job = 0;
 
     threads = static_cast<int>(std::clamp<std::size_t>(count, 1, threads));
+    const int first_cpu = current_cpu();
 #pragma omp parallel num_threads(threads)
     {
+        // In a virtual machine, Linux can leave new threads on their parent's CPU for longer than a small job takes.
+        move_to_cpu(first_cpu, omp_get_thread_num());
         Jobs jobs(next, count);
         try {
             worker(jobs);

@@ -1,6 +1,7 @@
 # Turns each text file of integers into NAME.inc, an initializer list, under `folder`.
 function(embed_tables folder)
     foreach(table IN LISTS ARGN)
+        get_filename_component(table ${table} ABSOLUTE)
         get_filename_component(name ${table} NAME_WE)
         file(READ ${table} text)
         string(REGEX REPLACE "([0-9])([ \r\n])" "\\1,\\2" text "${text}")

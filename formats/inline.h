@@ -6,3 +6,4 @@
 
 // Unrolling turns a field's positions into constants, and small arrays into registers.
 #define QUANTLANE_UNROLL _Pragma("GCC unroll 32")
+#define QUANTLANE_UNROLL_SOME _Pragma("GCC unroll 8")

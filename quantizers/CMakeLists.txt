@@ -1,2 +1,35 @@
-add_library(quantlane_quantizers INTERFACE)
-target_link_libraries(quantlane_quantizers INTERFACE quantlane_formats)
+embed_tables(${PROJECT_BINARY_DIR}/generated/patterns patterns/planes.txt)
+
+add_library(quantlane_quantizers STATIC codec.cpp patterns/patterns.cpp)
+target_link_libraries(quantlane_quantizers PUBLIC quantlane_formats PRIVATE PkgConfig::highway)
+
+# Compiles `sources` for one back end. Highway switches the instructions on inside each file; no -march flag does.
+function(add_backend_objects target backend)
+    set(highway_target_avx2 HWY_AVX2)
+    set(highway_target_avx512 HWY_AVX3)
+    set(highway_target_neon HWY_NEON)
+    add_library(${target} OBJECT ${ARGN})
+    target_link_libraries(${target} PRIVATE quantlane_formats PkgConfig::highway)
+    target_compile_definitions(${target} PRIVATE QUANTLANE_BACKEND=${backend})
+    if(NOT backend STREQUAL "scalar")
+        target_compile_definitions(${target} PRIVATE
+            HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=${highway_target_${backend}})
+    endif()
+endfunction()
+
+set(backends scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    list(APPEND backends avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+    list(APPEND backends neon)
+endif()
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*.cpp)
+foreach(backend IN LISTS backends)
+    add_backend_objects(quantlane_${backend} ${backend} ${kernel_sources})
+    target_sources(quantlane_quantizers PRIVATE $<TARGET_OBJECTS:quantlane_${backend}>)
+    target_compile_definitions(quantlane_quantizers PRIVATE QUANTLANE_HAS_${backend})
+endforeach()
+
+add_executable(generate_patterns EXCLUDE_FROM_ALL patterns/generate.cpp patterns/patterns.cpp)
+target_link_libraries(generate_patterns PRIVATE quantlane_formats)

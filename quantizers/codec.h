@@ -37,7 +37,7 @@ struct Slab {
     std::uint64_t first_weight = 0;    // Where the slab starts in the tensor.
 };
 
-// What decoding the blocks and comparing them with the slab showed. Sums are weighted by importance.
+// What decoding the blocks and comparing them with the slab showed. For block types, sums are weighted by importance.
 struct RoundTrip {
     double squared_error = 0;
     double squared_source = 0;

@@ -51,7 +51,6 @@ struct Q8_0 : Symmetric {
 // For activations. Bytes 2 and 3 hold the block's sum, which decoding ignores.
 struct Q8_1 : Symmetric {
     static constexpr TensorType type{"Q8_1", 9, 32, 36};
-    static constexpr bool activations_only = true;
     static constexpr int group = 32;
     static constexpr Field scale = halves_at(0);
     static constexpr Field codes = signed_bytes_at(4);
@@ -60,7 +59,6 @@ struct Q8_1 : Symmetric {
 // For activations. The scale is an f32, and the last 32 bytes hold sums, which decoding ignores.
 struct Q8_K : Symmetric {
     static constexpr TensorType type{"Q8_K", 15, 256, 292};
-    static constexpr bool activations_only = true;
     static constexpr int group = 256;
     static constexpr Field codes = signed_bytes_at(4);
 

@@ -1,0 +1,113 @@
+#include "quantizers/codec.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include <hwy/targets.h>
+
+#include "formats/registry.h"
+#include "quantizers/cpu/kernels.h"
+
+namespace quantlane {
+namespace {
+
+struct UsableBackend {
+    Backend backend;
+    const Kernels* kernels;
+};
+
+const std::vector<UsableBackend>& usable_backends() {
+    static const std::vector<UsableBackend> usable = [] {
+        std::vector<UsableBackend> found{{Backend::scalar, &scalar::kernels}};
+#ifdef QUANTLANE_HAS_avx2
+        if ((hwy::SupportedTargets() & HWY_AVX2) != 0) {
+            found.push_back({Backend::avx2, &avx2::kernels});
+        }
+#endif
+#ifdef QUANTLANE_HAS_avx512
+        if ((hwy::SupportedTargets() & HWY_AVX3) != 0) {
+            found.push_back({Backend::avx512, &avx512::kernels});
+        }
+#endif
+#ifdef QUANTLANE_HAS_neon
+        found.push_back({Backend::neon, &neon::kernels});  // Every 64-bit Arm CPU has it.
+#endif
+        return found;
+    }();
+    return usable;
+}
+
+void require(bool condition, const char* broken_rule) {
+    if (!condition) {
+        throw std::invalid_argument(broken_rule);
+    }
+}
+
+const Kernels& kernels_of(Backend backend) {
+    const auto found = std::ranges::find(usable_backends(), backend, &UsableBackend::backend);
+    require(found != usable_backends().end(), "the back end is not available");
+    return *found->kernels;
+}
+
+std::size_t place_of(const TensorType& type) {
+    return &type_named(type.name) - tensor_types.data();
+}
+
+bool is_source_type(const TensorType& type) {
+    return type == blocks::F32::type || type == blocks::F16::type || type == blocks::BF16::type;
+}
+
+void check_sizes(const TensorType& type, const Slab& slab, std::size_t block_bytes) {
+    require(is_source_type(*slab.type), "a slab must hold F32, F16 or BF16");
+    const std::uint64_t weights = slab.bytes.size() / slab.type->block_bytes;
+    require(type.fits(weights) && type.bytes_for(weights) == block_bytes, "the slab and its blocks differ in size");
+    if (!slab.importance.empty()) {
+        require(slab.row_length > 0 && type.fits(slab.row_length) && type.fits(slab.first_weight) &&
+                    slab.matrix_weights > 0 && slab.matrix_weights % slab.row_length == 0 &&
+                    slab.first_weight + weights <= slab.importance.size() / slab.row_length * slab.matrix_weights,
+                "the importance does not cover the slab");
+    }
+}
+
+}  // namespace
+
+std::string_view name_of(Backend backend) {
+    constexpr std::array names{"scalar", "avx2", "avx512", "neon"};
+    return names.at(static_cast<std::size_t>(backend));
+}
+
+std::vector<Backend> available_backends() {
+    std::vector<Backend> backends(usable_backends().size());
+    std::ranges::transform(usable_backends(), backends.begin(), &UsableBackend::backend);
+    return backends;
+}
+
+Backend fastest_backend() {
+    return usable_backends().back().backend;
+}
+
+bool can_encode(const TensorType& type) {
+    return scalar::kernels.can_encode(place_of(type));
+}
+
+RoundTrip encode(const TensorType& type, const Slab& slab, std::span<std::byte> blocks, Backend backend,
+                 Effort effort) {
+    require(can_encode(type), "the type has no encoder");
+    check_sizes(type, slab, blocks.size());
+    return kernels_of(backend).encode(place_of(type), slab, blocks, effort);
+}
+
+RoundTrip compare(const TensorType& type, const Slab& slab, std::span<const std::byte> blocks, Backend backend) {
+    require(type.is_quantized() || is_source_type(type), "the type cannot be compared");
+    check_sizes(type, slab, blocks.size());
+    return kernels_of(backend).compare(place_of(type), slab, blocks);
+}
+
+void decode(const TensorType& type, std::span<const std::byte> blocks, std::span<float> weights, Backend backend) {
+    require(type.fits(weights.size()) && type.bytes_for(weights.size()) == blocks.size(),
+            "the blocks and their weights differ in size");
+    kernels_of(backend).decode(place_of(type), blocks, weights);
+}
+
+}  // namespace quantlane

@@ -1,0 +1,165 @@
+// Runs the searches and decoders over slabs, a tile at a time.
+#include "quantizers/cpu/encoders.h"
+#include "quantizers/cpu/tiles.h"
+#include "quantizers/search/round_trip.h"
+
+namespace quantlane::QUANTLANE_BACKEND {
+namespace {
+
+using BlockDecoder = void (*)(const Ints* words, Floats* weights);
+using RunDecoder = void (*)(const std::byte* values, std::span<float> weights);
+
+// One of the two is set.
+struct Decoder {
+    BlockDecoder block;
+    RunDecoder run;
+};
+
+template <class Format>
+void decode_tile(const Ints* __restrict words, Floats* __restrict weights) {
+    static_assert(Format::type.block_weights <= most_block_weights && Format::type.block_bytes <= 4 * most_block_words);
+    static_assert(Format::type.block_weights % 8 == 0 && Format::type.block_bytes >= 16);
+    blocks::decode_block<Format>(words, weights);
+}
+
+template <class Format>
+void decode_run(const std::byte* values, std::span<float> weights) {
+    if constexpr (requires { Format::decode(values); }) {
+        for (float& weight : weights) {
+            weight = Format::decode(values);
+            values += Format::type.block_bytes;
+        }
+    } else {
+        convert_floats(float_type_of(Format::type), values, FloatType::f32, std::as_writable_bytes(weights).data(),
+                       weights.size());
+    }
+}
+
+template <class Format>
+constexpr Decoder decoder_of() {
+    if constexpr (Format::type.is_quantized()) {
+        return {&decode_tile<Format>, nullptr};
+    } else {
+        return {nullptr, &decode_run<Format>};
+    }
+}
+
+template <class... Formats>
+constexpr auto decoders_of(FormatList<Formats...> /*registry*/) {
+    return std::array{decoder_of<Formats>()...};
+}
+
+constexpr auto decoders = decoders_of(blocks::All());
+
+BlockEncoder block_encoder(std::size_t type) {
+    for (const BlockEncoders* family : {&linear_encoders, &grid_encoders, &ternary_encoders}) {
+        if ((*family)[type] != nullptr) {
+            return (*family)[type];
+        }
+    }
+    return nullptr;
+}
+
+int lanes_used(std::size_t first_block, std::size_t block_count) {
+    return static_cast<int>(std::min<std::size_t>(lane_count, block_count - first_block));
+}
+
+// Encodes each tile into `output`, if that is given. Then reads the tile back from `stored` and judges it.
+RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std::span<const std::byte> stored,
+                     Effort effort) {
+    const TensorType& type = tensor_types[place];
+    const FloatType source_type = float_type_of(*slab.type);
+    const std::size_t source_stride = type.block_weights * size_of(source_type);
+    const std::size_t block_count = stored.size() / type.block_bytes;
+    const BlockEncoder encoder = block_encoder(place);
+
+    Floats weights[most_block_weights];
+    Floats importance[most_block_weights];
+    Floats decoded[most_block_weights];
+    Ints words[most_block_words];
+    for (Floats& value : importance) {
+        value = 1.0F;
+    }
+    for (Ints& word : words) {
+        word = 0;
+    }
+    const Block block{weights, importance, !slab.importance.empty(), effort};
+    ImportanceWalk walk(slab, type.block_weights);
+    BlockRun run(type, stored.size());
+
+    Floats errors = 0.0F;
+    Floats squares = 0.0F;
+    for (std::size_t first = 0; first < block_count; first += lane_count) {
+        const int used = lanes_used(first, block_count);
+        load_weights(source_type, Rows(slab.bytes.data() + first * source_stride, source_stride, used),
+                     type.block_weights, weights);
+        const Floats unit = block.has_imatrix ? walk.load(used, importance) : 1.0F;
+        if (output != nullptr) {
+            encoder(block, words);
+            run.store(words, output, first, used);
+        }
+        run.load(stored.data(), first, used, words);
+        decoders[place].block(words, decoded);
+        const Verdict verdict = judge(block, decoded, type.block_weights);
+        if (const int lane = first_false_lane(verdict.passed); lane >= 0 && lane < used) {
+            return {.failed_block = first + lane};
+        }
+        const Floats share = select(lane_numbers() < used, unit, 0.0F);
+        errors = mul_add(verdict.squared_error, share, errors);
+        squares = mul_add(verdict.squared_source, share, squares);
+    }
+    return {sum_of_lanes(errors), sum_of_lanes(squares)};
+}
+
+bool has_encoder(std::size_t place) {
+    const TensorType& type = tensor_types[place];
+    return block_encoder(place) != nullptr || type == blocks::F32::type || type == blocks::F16::type ||
+           type == blocks::BF16::type;
+}
+
+RoundTrip compare_slab(std::size_t place, const Slab& slab, std::span<const std::byte> blocks) {
+    const TensorType& type = tensor_types[place];
+    if (type.is_quantized()) {
+        return round_trip(place, slab, nullptr, blocks, Effort::normal);
+    }
+    return compare_floats(float_type_of(*slab.type), slab.bytes.data(), float_type_of(type), blocks.data(),
+                          blocks.size() / type.block_bytes);
+}
+
+RoundTrip encode_slab(std::size_t place, const Slab& slab, std::span<std::byte> blocks, Effort effort) {
+    const TensorType& type = tensor_types[place];
+    if (type.is_quantized()) {
+        return round_trip(place, slab, blocks.data(), blocks, effort);
+    }
+    convert_floats(float_type_of(*slab.type), slab.bytes.data(), float_type_of(type), blocks.data(),
+                   blocks.size() / type.block_bytes);
+    return compare_slab(place, slab, blocks);
+}
+
+void decode_slab(std::size_t place, std::span<const std::byte> blocks, std::span<float> weights) {
+    const TensorType& type = tensor_types[place];
+    if (!type.is_quantized()) {
+        decoders[place].run(blocks.data(), weights);
+        return;
+    }
+    const std::size_t block_count = blocks.size() / type.block_bytes;
+    const std::size_t stride = type.block_weights * sizeof(float);
+    BlockRun run(type, blocks.size());
+    for (std::size_t first = 0; first < block_count; first += lane_count) {
+        const int used = lanes_used(first, block_count);
+        Ints words[most_block_words];
+        Floats decoded[most_block_weights];
+        run.load(blocks.data(), first, used, words);
+        decoders[place].block(words, decoded);
+        store_weights(decoded, type.block_weights,
+                      Rows(std::as_writable_bytes(weights).data() + first * stride, stride, used));
+    }
+}
+
+}  // namespace
+
+constinit const Kernels kernels{&has_encoder, &encode_slab, &compare_slab, &decode_slab};
+
+}  // namespace quantlane::QUANTLANE_BACKEND
+
+QUANTLANE_END_KERNELS;

@@ -1,0 +1,154 @@
+// A tile is one block in each lane. This file moves tiles between memory and lanes.
+#pragma once
+
+#include "quantizers/cpu/float_runs.h"
+
+namespace quantlane::QUANTLANE_BACKEND {
+
+inline constexpr int most_block_weights = 256;
+inline constexpr int most_block_words = 76;  // Whole fours.
+
+// Where each lane's data is. In the last tile, spare lanes repeat the last block.
+template <class Byte>
+struct Rows {
+    Byte* starts[lane_count];
+
+    Rows() = default;
+    QUANTLANE_INLINE Rows(Byte* first, std::size_t stride, int used_lanes) {
+        for (int lane = 0; lane < lane_count; ++lane) {
+            starts[lane] = first + stride * std::min(lane, used_lanes - 1);
+        }
+    }
+};
+
+QUANTLANE_INLINE void load_weights(FloatType type, const Rows<const std::byte>& rows, int count, Floats* weights) {
+    const std::size_t bytes = count * size_of(type);
+    for (std::size_t offset = 0; offset < bytes; offset += 16) {
+        Ints words[4];
+        load_four_words(rows.starts, offset, words);
+        if (type == FloatType::f16) {
+            QUANTLANE_UNROLL
+            for (const Ints word : words) {
+                *weights++ = from_half(word);
+                *weights++ = from_half(word >> 16);
+            }
+        } else if (type == FloatType::bf16) {
+            QUANTLANE_UNROLL
+            for (const Ints word : words) {
+                *weights++ = float_from_bits(word << 16);
+                *weights++ = float_from_bits(word & ~0xffff);
+            }
+        } else {
+            QUANTLANE_UNROLL
+            for (const Ints word : words) {
+                *weights++ = float_from_bits(word);
+            }
+        }
+    }
+}
+
+QUANTLANE_INLINE void store_weights(const Floats* weights, int count, const Rows<std::byte>& rows) {
+    for (int i = 0; i < count; i += 4) {
+        const Ints words[4] = {bits_of(weights[i]), bits_of(weights[i + 1]), bits_of(weights[i + 2]),
+                               bits_of(weights[i + 3])};
+        store_four_words(words, rows.starts, i * sizeof(float));
+    }
+}
+
+// Words move 16 bytes at a time, which can reach past a block's end. So the end of a run goes through a buffer.
+class BlockRun {
+public:
+    QUANTLANE_INLINE BlockRun(const TensorType& type, std::size_t bytes)
+        : block_bytes_(type.block_bytes), fours_((type.block_bytes + 15) / 16), bytes_(bytes) {}
+
+    QUANTLANE_INLINE void load(const std::byte* run, std::size_t first_block, int used_lanes, Ints* words) {
+        const std::byte* from = run + first_block * block_bytes_;
+        if (near_end(first_block)) {
+            std::memcpy(buffer_, from, used_lanes * block_bytes_);
+            from = buffer_;
+        }
+        const Rows rows(from, block_bytes_, used_lanes);
+        for (std::size_t four = 0; four < fours_; ++four) {
+            load_four_words(rows.starts, 16 * four, words + 4 * four);
+        }
+    }
+
+    QUANTLANE_INLINE void store(const Ints* words, std::byte* run, std::size_t first_block, int used_lanes) {
+        std::byte* to = run + first_block * block_bytes_;
+        const Rows rows(near_end(first_block) ? buffer_ : to, block_bytes_, lane_count);
+        // Backwards, so that what spills into the next block is overwritten.
+        for (std::size_t four = fours_; four-- > 0;) {
+            store_four_words(words + 4 * four, rows.starts, 16 * four);
+        }
+        if (near_end(first_block)) {
+            std::memcpy(to, buffer_, used_lanes * block_bytes_);
+        }
+    }
+
+private:
+    [[nodiscard]] QUANTLANE_INLINE bool near_end(std::size_t first_block) const {
+        return (first_block + lane_count) * block_bytes_ + 16 > bytes_;
+    }
+
+    std::size_t block_bytes_;
+    std::size_t fours_;
+    std::size_t bytes_;
+    std::byte buffer_[lane_count * most_block_words * 4] = {};
+};
+
+// Walks through a slab's importance, block by block.
+class ImportanceWalk {
+public:
+    QUANTLANE_INLINE ImportanceWalk(const Slab& slab, int block_weights) : slab_(slab), block_weights_(block_weights) {
+        if (!slab.importance.empty()) {
+            row_ = slab.importance.data() + slab.first_weight / slab.matrix_weights * slab.row_length;
+            column_ = slab.first_weight % slab.row_length;
+            left_in_matrix_ = slab.matrix_weights - slab.first_weight % slab.matrix_weights;
+        }
+    }
+
+    // Loads the next tile's importance as a share of each block's largest, which it returns.
+    QUANTLANE_INLINE Floats load(int used_lanes, Floats* importance) {
+        Rows<const std::byte> rows;
+        for (int lane = 0; lane < lane_count; ++lane) {
+            rows.starts[lane] = lane < used_lanes ? next_block() : rows.starts[0];
+        }
+        load_weights(FloatType::f32, rows, block_weights_, importance);
+        Floats largest[4] = {0.0F, 0.0F, 0.0F, 0.0F};
+        for (int i = 0; i < block_weights_; i += 4) {
+            QUANTLANE_UNROLL
+            for (int k = 0; k < 4; ++k) {
+                largest[k] = max(importance[i + k], largest[k]);
+            }
+        }
+        const Floats unit = max(max(largest[0], largest[1]), max(largest[2], largest[3]));
+        const Floats per_unit = ratio(1.0F, unit);
+        // A column that calibration never reached still counts a little, and a block of such columns counts evenly.
+        const Floats least = select(0.0F < per_unit, Floats(0x1p-24F), 1.0F);
+        for (int i = 0; i < block_weights_; ++i) {
+            importance[i] = max(importance[i] * per_unit, least);
+        }
+        return unit;
+    }
+
+private:
+    QUANTLANE_INLINE const std::byte* next_block() {
+        const float* start = row_ + column_;
+        column_ += block_weights_;
+        column_ = column_ == slab_.row_length ? 0 : column_;
+        left_in_matrix_ -= block_weights_;
+        if (left_in_matrix_ == 0) {
+            row_ += slab_.row_length;
+            left_in_matrix_ = slab_.matrix_weights;
+        }
+        return reinterpret_cast<const std::byte*>(start);
+    }
+
+    const Slab& slab_;
+    int block_weights_;
+    const float* row_ = nullptr;
+    std::uint64_t column_ = 0;
+    std::uint64_t left_in_matrix_ = 0;
+};
+
+}  // namespace quantlane::QUANTLANE_BACKEND

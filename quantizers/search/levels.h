@@ -1,0 +1,97 @@
+// Rounding to a format's levels, given a weight in units of the step.
+#pragma once
+
+#include "quantizers/search/block.h"
+
+#include "formats/blocks/symmetric.h"
+
+namespace quantlane::QUANTLANE_BACKEND {
+
+struct Rounded {
+    Floats level;
+    Ints code;
+};
+
+template <int lowest_code, int highest_code>
+struct EvenLevels {
+    static constexpr float lowest = lowest_code;
+    static constexpr float highest = highest_code;
+
+    QUANTLANE_INLINE static Rounded nearest(Floats value) {
+        const Floats level = round(clamp(value, lowest, highest));
+        return {level, to_int(level)};
+    }
+};
+
+template <class Format>
+struct SortedLevels {
+    static constexpr int count = highest_value<Format::codes> + 1;
+    blocks::LevelTable levels{};
+    blocks::LevelTable codes{};
+    blocks::LevelTable thresholds{};  // Entry i is halfway between levels i - 1 and i.
+
+    constexpr SortedLevels() {
+        for (int code = 0; code < count; ++code) {
+            int place = 0;
+            for (int other = 0; other < count; ++other) {
+                const float gap = Format::levels[code] - Format::levels[other];
+                place += gap > 0 || (gap == 0 && other < code) ? 1 : 0;
+            }
+            levels[place] = Format::levels[code];
+            codes[place] = static_cast<float>(code);
+        }
+        for (int i = 1; i < count; ++i) {
+            thresholds[i] = (levels[i - 1] + levels[i]) / 2;
+        }
+    }
+};
+
+// A binary search in registers.
+template <class Format>
+struct TableLevels {
+    static constexpr SortedLevels<Format> sorted{};
+    static constexpr int count = SortedLevels<Format>::count;
+    static constexpr float lowest = sorted.levels[0];
+    static constexpr float highest = sorted.levels[count - 1];
+
+    QUANTLANE_INLINE static Rounded nearest(Floats value) {
+        Ints place = select(sorted.thresholds[count / 2] < value, Ints(count / 2), Ints(0));
+        QUANTLANE_UNROLL
+        for (int stride = count / 4; stride > 0; stride /= 2) {
+            const Ints upper = place | stride;
+            place = select(look_up_16(sorted.thresholds.data(), upper) < value, upper, place);
+        }
+        return {look_up_16(sorted.levels.data(), place), to_int(look_up_16(sorted.codes.data(), place))};
+    }
+};
+
+template <class Format>
+constexpr auto choose_levels() {
+    if constexpr (blocks::HasLevelTable<Format>) {
+        return TableLevels<Format>();
+    } else if constexpr (requires { Format::lowest_code; }) {
+        return EvenLevels<Format::lowest_code, highest_value<Format::codes>>();
+    } else {
+        return EvenLevels<lowest_value<Format::codes>, highest_value<Format::codes>>();
+    }
+}
+
+template <class Format>
+using LevelsOf = decltype(choose_levels<Format>());
+
+// The squared error of a group that is rounded to the levels base + step * level.
+template <class Levels, int size>
+QUANTLANE_INLINE Floats rounding_error(const Floats* weights, const Floats* emphasis, Floats step, Floats base) {
+    const Floats per_step = ratio(1.0F, step);
+    const Floats minus_step = -step;
+    Floats errors[2] = {0.0F, 0.0F};
+    QUANTLANE_UNROLL_SOME
+    for (int i = 0; i < size; ++i) {
+        const Floats above = weights[i] - base;
+        const Floats miss = mul_add(Levels::nearest(above * per_step).level, minus_step, above);
+        errors[i % 2] = mul_add(emphasis[i] * miss, miss, errors[i % 2]);
+    }
+    return errors[0] + errors[1];
+}
+
+}  // namespace quantlane::QUANTLANE_BACKEND

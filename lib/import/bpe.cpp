@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "formats/error.h"
 #include "lib/import/architecture.h"
 #include "lib/import/splitter.h"
+#include "lib/import/token_index.h"
 #include "lib/import/vocabulary.h"
 
 namespace quantlane::checkpoint {
@@ -67,27 +66,23 @@ bool is_byte_token(std::string_view text) {
 }
 
 // The runtime merges the pair whose joint token scores highest, so scores that fall with rank keep the merges' order.
-void score_by_merges(const Json& merges, std::vector<Token>& tokens) {
-    std::unordered_map<std::string_view, Token*> unscored(tokens.size());
-    for (Token& token : tokens) {
-        unscored.emplace(token.text, &token);
-    }
+void score_by_merges(const Folder& folder, const Json& merges, std::vector<Token>& tokens) {
+    const TokenIndex ids(folder, tokens);
     float score = 0;
     for (const Json& merge : merges) {
         const auto [left, right] = read_merge(merge);
-        if (const auto found = unscored.find(std::string(left).append(right)); found != unscored.end()) {
-            found->second->score = --score;
-            unscored.erase(found);
+        if (const auto id = ids.find(std::string(left).append(right)); id && tokens[*id].score == 0) {
+            tokens[*id].score = --score;
         }
     }
-    for (const auto& [text, token] : unscored) {
-        token->score = score - 1;
+    for (Token& token : tokens) {
+        token.score = token.score == 0 ? score - 1 : token.score;
     }
 }
 
 }  // namespace
 
-Vocabulary read_bpe(const Json& tokenizer, std::uint32_t size) {
+Vocabulary read_bpe(const Folder& folder, const Json& tokenizer, std::uint32_t size) {
     const Json model = tokenizer["model"];
     if (const Json type = model["type"]; type && !type.equals("BPE")) {
         refuse_setting(type, type.text());
@@ -100,7 +95,7 @@ Vocabulary read_bpe(const Json& tokenizer, std::uint32_t size) {
 
     // A SentencePiece model in this file's terms.
     if (model["byte_fallback"].flag_or(false) && tokenizer["decoder"]["type"].equals("Sequence")) {
-        score_by_merges(merges, vocabulary.tokens);
+        score_by_merges(folder, merges, vocabulary.tokens);
         for (Token& token : vocabulary.tokens) {
             token.type = is_byte_token(token.text) ? TokenType::byte : TokenType::normal;
         }
@@ -111,18 +106,16 @@ Vocabulary read_bpe(const Json& tokenizer, std::uint32_t size) {
     vocabulary.splitter = splitter_of(tokenizer);
     for (const Json& merge : merges) {
         const auto [left, right] = read_merge(merge);
-        vocabulary.merges.push_back(replace_all(left, " ", byte_level_space) + ' ' +
-                                    replace_all(right, " ", byte_level_space));
+        vocabulary.merges.push_back(merge.is_string() ? std::string(merge.text())
+                                                      : replace_all(left, " ", byte_level_space) + ' ' +
+                                                            replace_all(right, " ", byte_level_space));
     }
     return vocabulary;
 }
 
 Vocabulary read_bpe_files(Folder& folder, std::uint32_t size) {
     Vocabulary vocabulary{read_tokens(folder.read_json("vocab.json"), size), gpt2_splitter};
-    std::unordered_set<std::string_view> known(size);
-    for (const Token& token : vocabulary.tokens) {
-        known.insert(token.text);
-    }
+    const TokenIndex ids(folder, vocabulary.tokens);
     const std::string text = folder.read_text("merges.txt");
     std::string_view rest = text;
     for (std::size_t number = 1; !rest.empty(); ++number) {
@@ -132,7 +125,7 @@ Vocabulary read_bpe_files(Folder& folder, std::uint32_t size) {
             continue;
         }
         const std::optional<Merge> merge = split_merge(line);
-        if (!merge || !known.contains((*merge)[0]) || !known.contains((*merge)[1])) {
+        if (!merge || !ids.find((*merge)[0]) || !ids.find((*merge)[1])) {
             throw Error((folder.path() / "merges.txt").string(),
                         fmt::format("line {} is not two tokens of vocab.json with a space between", number),
                         "download the file again");

@@ -17,6 +17,8 @@ using checkpoint::Layout;
 using checkpoint::Origin;
 using checkpoint::StoredTensor;
 
+static_assert(checkpoint::largest_width * sizeof(float) <= checkpoint::Transposer::default_band_bytes);
+
 Json read_config(checkpoint::Folder& folder) {
     Json config = folder.read_json("config.json");
     if (!config) {

@@ -4,10 +4,10 @@
 
 #include <array>
 #include <charconv>
-#include <unordered_map>
 #include <utility>
 
 #include "lib/import/chat_template.h"
+#include "lib/import/token_index.h"
 #include "lib/import/vocabulary.h"
 
 namespace quantlane::checkpoint {
@@ -20,14 +20,12 @@ struct Files {
     Json tokenizer;  // tokenizer.json
 };
 
-using TokenIds = std::unordered_map<std::string_view, std::uint32_t>;
-
 Vocabulary read_vocabulary(Folder& folder, const Json& tokenizer, std::uint32_t size) {
     if (folder.has("tokenizer.model")) {
         return read_sentencepiece(folder, size);
     }
     if (tokenizer) {
-        return read_bpe(tokenizer, size);
+        return read_bpe(folder, tokenizer, size);
     }
     if (folder.has("vocab.json")) {
         return read_bpe_files(folder, size);
@@ -80,24 +78,12 @@ void pad(std::vector<Token>& tokens) {
     }
 }
 
-TokenIds index_tokens(const Folder& folder, const std::vector<Token>& tokens) {
-    TokenIds ids(tokens.size());
-    for (std::uint32_t id = 0; id < tokens.size(); ++id) {
-        if (const auto [earlier, added] = ids.emplace(tokens[id].text, id); !added) {
-            folder.refuse(fmt::format("the tokenizer has \"{}\" twice, as tokens {} and {}", tokens[id].text,
-                                      earlier->second, id),
-                          "rename one of them, since runtimes refuse a repeated token");
-        }
-    }
-    return ids;
-}
-
 // `role` is "bos", "eos" and so on.
-std::optional<std::uint32_t> special_id(const Files& files, const TokenIds& ids, std::string_view role) {
+std::optional<std::uint32_t> special_id(const Files& files, const TokenIndex& ids, std::string_view role) {
     const Json token = files.settings[fmt::format("{}_token", role)];
     if (const Json text = token.is_object() ? token["content"] : token; text.is_string()) {
-        if (const auto found = ids.find(text.text()); found != ids.end()) {
-            return found->second;
+        if (const std::optional<std::uint32_t> id = ids.find(text.text())) {
+            return id;
         }
     }
     const Json stated = files.config[fmt::format("{}_token_id", role)];
@@ -116,7 +102,7 @@ void add_special_ids(const Folder& folder, const Files& files, Vocabulary& vocab
         {"pad", "padding"},
         {"mask", "mask"},
     }};
-    const TokenIds ids = index_tokens(folder, vocabulary.tokens);
+    const TokenIndex ids(folder, vocabulary.tokens);
     const std::optional<std::uint32_t> end_of_text = special_id(files, ids, "eos");
     if (vocabulary.splitter && !end_of_text) {
         folder.refuse("the tokenizer has no end-of-text token", "give its id as eos_token_id in config.json");

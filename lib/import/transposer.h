@@ -19,6 +19,7 @@ class Transposer {
 public:
     static constexpr std::size_t default_band_bytes = 10U << 20U;
 
+    // A band has room for at least one column of any matrix.
     explicit Transposer(std::size_t band_bytes = default_band_bytes) : band_bytes_(band_bytes) {}
 
     // `offset` counts bytes of the transposed matrix, whose values have 2 or 4 bytes. `matrix` outlives this object.
@@ -27,9 +28,12 @@ public:
 private:
     class Band;
 
+    std::shared_ptr<std::byte[]> take_buffer();
     std::shared_ptr<Band> band_with(const StoredTensor& matrix, std::uint64_t column);
 
     std::size_t band_bytes_;
+    std::mutex spare_mutex_;
+    std::vector<std::unique_ptr<std::byte[]>> spare_;
     std::mutex mutex_;
     std::vector<std::shared_ptr<Band>> recent_;  // The oldest first.
 };

@@ -36,7 +36,7 @@ struct Vocabulary {
 Vocabulary read_sentencepiece(Folder& folder, std::uint32_t size);
 
 // From tokenizer.json, without its added tokens.
-Vocabulary read_bpe(const Json& tokenizer, std::uint32_t size);
+Vocabulary read_bpe(const Folder& folder, const Json& tokenizer, std::uint32_t size);
 
 // From vocab.json and merges.txt.
 Vocabulary read_bpe_files(Folder& folder, std::uint32_t size);

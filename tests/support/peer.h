@@ -1,0 +1,43 @@
+// llama.cpp, the oracle. scripts/fetch installs it.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/tensor_type.h"
+
+namespace quantlane::test {
+
+// For `if (skip_without_peer()) { return; }`.
+[[nodiscard]] bool skip_without_peer();
+
+// As skip_without, for what even CI may lack.
+[[nodiscard]] bool skip_without_optional(const std::filesystem::path& path);
+
+// Runs a program that must succeed, and returns its standard output followed by its standard error.
+std::string run_peer(const std::string& name, std::vector<std::string> arguments);
+
+// Runs this build's `quantize`, which must succeed.
+void run_quantize(const std::filesystem::path& input, std::string_view type, const std::filesystem::path& output,
+                  const std::vector<std::string>& options = {});
+
+// The number that follows `label` and any blanks, colons or equals signs.
+double number_after(const std::string& output, std::string_view label);
+
+// A function of libggml-base, which stays loaded.
+void* ggml_symbol(const std::string& name);
+
+template <class Function>
+Function* ggml_function(const std::string& name) {
+    return reinterpret_cast<Function*>(ggml_symbol(name));
+}
+
+[[nodiscard]] bool peer_knows(const TensorType& type);
+
+// Through ggml's own decoder for a block type that it knows.
+std::vector<float> peer_decode(const TensorType& type, std::span<const std::byte> blocks);
+
+}  // namespace quantlane::test

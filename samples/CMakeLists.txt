@@ -1,0 +1,2 @@
+add_executable(make_sample make_sample.cpp sample_model.cpp)
+target_link_libraries(make_sample PRIVATE quantlane_app_common)

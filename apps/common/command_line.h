@@ -1,0 +1,27 @@
+// CLI11 is slow to compile: include this in one source file of each program.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "apps/common/program.h"
+
+namespace quantlane {
+
+// Adds --version and parses. Returns false if it has answered that or --help, and so nothing is left to do.
+inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv) {
+    app.set_version_flag("--version", app.get_name() + " (quantlane) " QUANTLANE_VERSION);
+    try {
+        app.parse(argc, argv);
+        return true;
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return false;
+    } catch (const CLI::ParseError& error) {
+        // A misspelt option also leaves a required one missing, but the spelling is what the user must hear of.
+        const bool has_extras = app.remaining_size() > 0;
+        throw UsageError("command line", has_extras ? CLI::ExtrasError(app.remaining()).what() : error.what(),
+                         "see " + app.get_name() + " --help");
+    }
+}
+
+}  // namespace quantlane

@@ -1,0 +1,44 @@
+// Writes a random F16 model, so that the demo and the benchmarks need no download.
+#include <fmt/format.h>
+
+#include <string>
+
+#include "apps/common/command_line.h"
+#include "apps/common/progress_bar.h"
+#include "lib/pipeline/pipeline.h"
+#include "samples/sample_model.h"
+
+namespace quantlane {
+namespace {
+
+void make_sample(int argc, const char* const* argv) {
+    std::string path;
+    SampleOptions options;
+    CLI::App app("Writes a llama-shaped F16 model with random weights.", "make_sample");
+    app.option_defaults()->always_capture_default();
+    app.add_option("OUTPUT", path, "The GGUF file to write")->required();
+    app.add_option("--layers", options.layers, "Transformer blocks")->check(CLI::Range(1, 512));
+    app.add_option("--width", options.width, "The row length")->check(CLI::Range(1, 1 << 16));
+    app.add_option("--vocabulary", options.vocabulary, "Rows of the embedding")->check(CLI::Range(1, 1 << 24));
+    app.add_option("--seed", options.seed, "The same seed gives the same file");
+    if (!parse_command_line(app, argc, argv)) {
+        return;
+    }
+    if (options.width % SampleModel::head_width != 0) {
+        throw UsageError(fmt::format("--width {}", options.width), "does not divide into attention heads",
+                         fmt::format("choose a multiple of {}", SampleModel::head_width));
+    }
+
+    const SampleModel model(options);
+    const Plan plan = make_plan(model, preset_named("F16"));
+    OutputFile output(path, plan.layout.file_bytes, {});
+    ProgressBar bar;
+    run_pipeline(model, plan, output, {.listener = bar.listener()});
+}
+
+}  // namespace
+}  // namespace quantlane
+
+int main(int argc, char** argv) {
+    return quantlane::run_program([&] { quantlane::make_sample(argc, argv); });
+}

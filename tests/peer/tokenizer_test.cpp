@@ -108,8 +108,8 @@ TEST_CASE("Llama's SentencePiece vocabulary tokenizes the same from either kind 
     }
     const std::vector<Piece> pieces = pieces_of(vocabulary);
     Checkpoint checkpoint = make_llama({.vocabulary = pieces.size()});
-    checkpoint.config["bos_token_id"] = "1";
-    checkpoint.config["eos_token_id"] = "2";
+    checkpoint.config["bos_token_id"] = std::to_string(1);
+    checkpoint.config["eos_token_id"] = std::to_string(2);
     checkpoint.tokenizer.clear();
     SECTION("tokenizer.model") {
         checkpoint.files["tokenizer.model"] = sentencepiece_model(pieces);

@@ -1,0 +1,179 @@
+// Where the output goes, what it costs, and what it leaves unharmed.
+#include <sys/stat.h>
+
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "lib/pipeline/output_name.h"
+#include "quantizers/codec.h"
+#include "tests/cli/workspace.h"
+#include "tests/support/catch.h"
+
+namespace quantlane::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+#ifdef __has_feature
+#define QUANTLANE_HAS_FEATURE(name) __has_feature(name)
+#else
+#define QUANTLANE_HAS_FEATURE(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || QUANTLANE_HAS_FEATURE(address_sanitizer)
+constexpr bool address_sanitizer = true;
+#else
+constexpr bool address_sanitizer = false;
+#endif
+
+void write_one_gibibyte_tensor(const fs::path& path) {
+    Model().add("blk.0.ffn_up.weight", {16384, 32768}, "F16").write_sparse(path);
+}
+
+// True once the process holds open a file in `folder`, other than its input, that has data on the disk.
+bool is_writing(const Process& process, const fs::path& folder) {
+    std::error_code gone;
+    for (const auto& entry : fs::directory_iterator("/proc/" + std::to_string(process.id()) + "/fd", gone)) {
+        const fs::path file = fs::read_symlink(entry, gone);
+        struct stat status {};
+        if (file.parent_path() == fs::canonical(folder) && file.filename() != "in.gguf" &&
+            stat(entry.path().c_str(), &status) == 0 && status.st_blocks > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
+TEST_CASE("the default output has the preset in place of the float type", "[cli]") {
+    const std::vector<Words> names{{"a/model-F16.gguf", "a/model-Q4_0.gguf"},
+                                   {"model.bf16.GGUF", "model.Q4_0.gguf"},
+                                   {"model_f32-v2.gguf", "model_Q4_0-v2.gguf"},
+                                   {"model-fp16.gguf", "model-Q4_0.gguf"},
+                                   {"f16/F16.gguf", "f16/Q4_0.gguf"},
+                                   {"f32-model-f16.gguf", "f32-model-Q4_0.gguf"},
+                                   {"model-F16-00002-of-00003.gguf", "model-Q4_0.gguf"},
+                                   {"model-00001-of-00003.gguf", "model-Q4_0.gguf"},
+                                   {"elf16-f160.gguf", "elf16-f160-Q4_0.gguf"},
+                                   {"model-1.5b", "model-1.5b-Q4_0.gguf"}};
+    for (const Words& name : names) {
+        CHECK(default_output(name[0], "Q4_0") == name[1]);
+    }
+}
+
+TEST_CASE("a checkpoint's default output is named after the model, in the current folder", "[cli]") {
+    const TempFolder folder;
+    for (const char* path : {"tiny-1.5b/inner", "models--someone--tiny-1.5b/snapshots/607a30d7"}) {
+        fs::create_directories(folder / path);
+    }
+    for (const char* path : {"tiny-1.5b", "tiny-1.5b/", "tiny-1.5b/.", "tiny-1.5b/inner/..",
+                             "models--someone--tiny-1.5b/snapshots/607a30d7/"}) {
+        CHECK(default_output(folder / path, "Q4_0") == "tiny-1.5b-Q4_0.gguf");
+    }
+    CHECK(default_output(".", "Q4_0") == default_output(fs::current_path(), "Q4_0"));
+}
+
+TEST_CASE("the output is never an input, by any name", "[cli]") {
+    const Model model = make_model();
+    const Workspace workspace;
+    const auto shards = model.write_shards(workspace / "model", {1, model.tensors.size() - 1});
+    write_imatrix(workspace / "imatrix.gguf", make_importances(model));
+    fs::create_hard_link(shards[0], workspace / "hard.gguf");
+    fs::create_symlink(shards[1], workspace / "soft.gguf");
+    fs::create_directory_symlink(".", workspace / "here");
+    for (const std::string& output : Words{shards[0], shards[1], "hard.gguf", "soft.gguf", "here/imatrix.gguf"}) {
+        workspace.refuses({shards[0], "--type", "Q4_0", "--imatrix", "imatrix.gguf", "-o", output},
+                          {output, "same file as the input"});
+    }
+    model.write(workspace / "model-F16.gguf");
+    workspace.refuses({"model-F16.gguf", "--type", "f16"}, {"same file as the input"});
+}
+
+TEST_CASE("hard case 15: an output that cannot or must not be written is refused", "[cli]") {
+    const Workspace workspace(make_model());
+    fs::create_directory(workspace / "locked");
+    write_file(workspace / "kept.gguf", "old");
+    fs::permissions(workspace / "locked", fs::perms::owner_read | fs::perms::owner_exec);
+    fs::permissions(workspace / "kept.gguf", fs::perms::owner_read);
+    fs::create_symlink("kept.gguf", workspace / "link");
+    REQUIRE(mkfifo((workspace / "pipe").c_str(), 0600) == 0);
+
+    const std::vector<Words> outputs{{"missing/out.gguf", "missing: ", "No such file"},
+                                     {"locked/out.gguf", "locked: ", "Permission denied"},
+                                     {"kept.gguf", "kept.gguf: ", "Permission denied"},
+                                     {"kept.gguf/out.gguf", "kept.gguf: ", "Not a directory"},
+                                     {"locked", "locked: ", "is a folder"},
+                                     {"missing/", "missing/: ", "is a folder"},
+                                     {"link", "link: ", "symbolic link"},
+                                     {"pipe", "pipe: ", "device, pipe or socket"},
+                                     {std::string(300, 'n'), "nnn: ", "too long"}};
+    for (const Words& output : outputs) {
+        workspace.refuses({"in.gguf", "--type", "Q4_0", "-o", output[0]}, {output[1], output[2]},
+                          {.obey_permissions = true});
+    }
+}
+
+TEST_CASE("hard case 14: a file-size limit is refused, and the older output stays", "[cli]") {
+    const Workspace workspace(make_model());
+    workspace.succeeds(job("Q8_0"));
+    const std::uint64_t size = fs::file_size(workspace / "out.gguf");
+    workspace.refuses(job("Q8_0"), {"out.gguf", "File too large", std::to_string(size), std::to_string(size / 2)},
+                      {.file_size_limit = size / 2});
+    workspace.succeeds(job("Q8_0"), {.file_size_limit = size});
+}
+
+TEST_CASE("hard case 16: a run that is killed half-way leaves the folder as it was", "[cli]") {
+    const int number = GENERATE(SIGINT, SIGTERM, SIGKILL);
+    const Workspace workspace;
+    write_one_gibibyte_tensor(workspace / "in.gguf");
+    write_file(workspace / "out.gguf", "older");
+    const Words before = workspace.listing();
+
+    Process process = workspace.start(job("Q4_K_M", {"--backend", "scalar", "--threads", "2"}));
+    while (process.running() && !is_writing(process, workspace.path())) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    process.signal(number);
+    CHECK(process.wait().status == 128 + number);
+    CHECK(read_file(workspace / "out.gguf") == "older");
+    CHECK(workspace.listing() == before);
+}
+
+TEST_CASE("hard case 13: memory does not grow with a tensor of 1 GiB", "[cli]") {
+    const Workspace workspace;
+    write_one_gibibyte_tensor(workspace / "in.gguf");
+    const ProcessResult result = workspace.succeeds(job("Q4_0", {"--threads", "2"}));
+    CHECK(workspace.header().tensors.at(0).bytes() == (std::uint64_t{1} << 29) / 32 * 18);
+    if (address_sanitizer) {
+        WARN("peak memory is not checked: AddressSanitizer's own would count");
+        return;
+    }
+    CHECK(result.peak_memory <= std::uint64_t{96 + 2 * 16} << 20);
+}
+
+TEST_CASE("hard cases 31 and 32: threads, back end, folder and date leave the bytes alone", "[cli]") {
+    const std::string preset = GENERATE("Q4_K_M", "TQ3P");
+    const Model model = make_model().add("blk.0.large.weight", {768, 400}, "F16");
+    const Workspace first(model);
+    write_imatrix(first / "imatrix.gguf", make_importances(model));
+    const std::string summary = first.succeeds(job(preset, {"--imatrix", "imatrix.gguf"})).out;
+    const std::string checksum = summary.substr(summary.find("checksum"), 26);
+    const std::string expected = read_file(first / "out.gguf");
+
+    const Workspace second(model);
+    const fs::path imatrix = second / "imatrix.gguf";
+    fs::copy_file(first / "imatrix.gguf", imatrix);
+    fs::last_write_time(second / "in.gguf", fs::last_write_time(imatrix) - std::chrono::hours(100));
+    std::vector<Words> variants{{"--threads", "1"}, {"--threads", "2"}, {"--threads", "7"}};
+    for (const Backend backend : available_backends()) {
+        variants.push_back({"--backend", std::string(name_of(backend))});
+    }
+    for (const Words& variant : variants) {
+        CAPTURE(preset, variant);
+        check_contains(second.succeeds(job(preset, {"--imatrix", imatrix, variant[0], variant[1]})).out, {checksum});
+        CHECK((read_file(second / "out.gguf") == expected));
+    }
+}
+
+}  // namespace quantlane::test

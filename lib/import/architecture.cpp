@@ -18,7 +18,7 @@ constexpr std::string_view convert_first = "convert this model to GGUF with anot
 const Architecture& architecture_of(const Json& config) {
     const Json classes = config["architectures"];
     if (classes.begin() == classes.end()) {
-        classes.refuse("is missing", "add the model's class, as in \"architectures\": [\"LlamaForCausalLM\"]");
+        classes.refuse("is missing", R"(add the model's class, as in "architectures": ["LlamaForCausalLM"])");
     }
     const std::string_view wanted = (*classes.begin()).text();
     std::vector<std::string_view> known;

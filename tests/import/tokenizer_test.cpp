@@ -91,7 +91,7 @@ TEST_CASE("the splitter is matched, and an unknown one is refused") {
 
 TEST_CASE("a vocabulary that a runtime could not use is refused") {
     check_refused(with_model_member("vocab", R"({"a": 0, "b": 260})"), {"\"b\" has id 260", "only 260 tokens"});
-    check_refused(with_model_member("vocab", R"({"a": 0, "b": 0})"), {"\"b\" has id 0, and so has \"a\""});
+    check_refused(with_model_member("vocab", R"({"a": 0, "b": 0})"), {R"("b" has id 0, and so has "a")"});
     check_refused(with_model_member("vocab", R"({"a": 0, "a": 1})"), {"\"a\" twice, as tokens 0 and 1"});
     check_refused(with_model_member("vocab", "[]"), {"\"vocab\" must be an object"});
     check_refused(with_model_member("merges", R"(["a b c"])"), {"\"a b c\"", "not two tokens"});

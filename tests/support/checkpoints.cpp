@@ -19,7 +19,7 @@ using std::to_string;
 // Byte-level BPE spells a printable byte as the code point of that number, and the others as U+0100 and up.
 std::string spelling_of(int byte, int& unprintable) {
     const bool printable = (byte > 32 && byte < 127) || (byte > 160 && byte != 173);
-    return fmt::format("\"\\u{:04x}\"", printable ? byte : 256 + unprintable++);
+    return fmt::format(R"("\u{:04x}")", printable ? byte : 256 + unprintable++);
 }
 
 Checkpoint with_tokenizer(const CheckpointShape& shape) {

@@ -88,7 +88,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     add_path(app, "--imatrix", options.imatrix, "An importance matrix, in either of llama-imatrix's formats");
     app.add_flag("--pure", options.pure, "Give every quantized tensor the preset's base type");
     app.add_option("--threads", options.pipeline.threads, "Default: one for each CPU that this process may use")
-        ->check(CLI::Range(1, most_threads));
+        ->type_name("N")
+        ->check(CLI::Range(1, most_threads).description(""));
     app.add_option("--backend", backend, "Default: the fastest. All write the same bytes")
         ->transform(CLI::IsMember(names_of(backends, {"auto"}), CLI::ignore_case));
     app.add_option("--effort", effort, "How hard the encoders search. Default: normal")

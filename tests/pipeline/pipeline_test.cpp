@@ -1,9 +1,12 @@
 #include "lib/pipeline/pipeline.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <condition_variable>
+#include <csignal>
 #include <fstream>
 #include <mutex>
 #include <set>
@@ -252,6 +255,21 @@ TEST_CASE("bytes that change on their way to the disk fail the run", "[pipeline]
     }
     CHECK(run_with_damage(job, damage) ==
           job.output.path().string() + ": " + part + " read back differently from what was written");
+    CHECK_FALSE(fs::exists(job.output.path()));
+}
+
+TEST_CASE("hard case 14: a write that fails half-way is an error with the system's reason", "[pipeline]") {
+    Job job(one_tensor({slab_weights, 4}), "Q8_0");
+    rlimit usual{};
+    REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    const rlimit half{job.plan.layout.file_bytes / 2, usual.rlim_max};
+    const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &half);
+    const std::string message = run_with_damage(job, [](const fs::path&) {});
+    setrlimit(RLIMIT_FSIZE, &usual);
+    std::signal(SIGXFSZ, usual_handler);
+
+    CHECK(message == job.output.path().string() + ": cannot write the output: File too large");
     CHECK_FALSE(fs::exists(job.output.path()));
 }
 

@@ -24,7 +24,8 @@ Json describe_tensor(const Report& report, std::size_t index) {
               {"bytes", tensor.output.bytes()},
               {"reason", tensor.reason},
               {"fallback", nullptr},
-              {"imatrix", !tensor.importance.empty()}};
+              {"imatrix", !tensor.importance.empty()},
+              {"estimated_importance", tensor.estimated_importance != nullptr}};
     if (tensor.fallback) {
         json["fallback"] = {{"wanted", tensor.fallback->wanted->name}, {"cause", tensor.fallback->cause}};
     }

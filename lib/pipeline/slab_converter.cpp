@@ -35,12 +35,7 @@ RoundTrip SlabConverter::convert(const SlabRange& range, std::span<std::byte> ou
         return {};
     }
 
-    const Slab slab{.type = &from,
-                    .bytes = input,
-                    .importance = tensor.importance,
-                    .row_length = tensor.output.row_length(),
-                    .matrix_weights = tensor.output.matrix_weights(),
-                    .first_weight = range.first_weight};
+    const Slab slab = slab_of(tensor, from, range.first_weight, input);
     const RoundTrip round_trip = encode(to, slab, output, backend_, effort_);
     if (round_trip.failed_block) {
         explain_failure(range, slab, *round_trip.failed_block);

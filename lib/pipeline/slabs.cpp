@@ -4,6 +4,17 @@
 
 namespace quantlane {
 
+Slab slab_of(const PlannedTensor& tensor, const TensorType& source_type, std::uint64_t first_weight,
+             std::span<const std::byte> bytes) {
+    const bool estimated = tensor.estimated_importance != nullptr;
+    return {.type = &source_type,
+            .bytes = bytes,
+            .importance = estimated ? *tensor.estimated_importance : tensor.importance,
+            .row_length = tensor.output.row_length(),
+            .matrix_weights = estimated ? tensor.output.weights() : tensor.output.matrix_weights(),
+            .first_weight = first_weight};
+}
+
 Slabs::Slabs(const Plan& plan) {
     for (const PlannedTensor& tensor : plan.tensors) {
         const std::uint64_t weights = tensor.output.weights();

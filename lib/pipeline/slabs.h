@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/plan/plan.h"
+#include "quantizers/codec.h"
 
 namespace quantlane {
 
@@ -23,6 +24,10 @@ struct SlabRange {
 
     bool operator==(const SlabRange&) const = default;
 };
+
+// A tensor's source bytes from `first_weight` on, with the importance that the plan gives them.
+Slab slab_of(const PlannedTensor& tensor, const TensorType& source_type, std::uint64_t first_weight,
+             std::span<const std::byte> bytes);
 
 // A whole plan as one sequence of slabs, in file order.
 class Slabs {

@@ -10,6 +10,7 @@
 #include "formats/error.h"
 #include "formats/gguf/alignment.h"
 #include "formats/gguf/type_ids.h"
+#include "lib/plan/estimated_importance.h"
 #include "lib/plan/fallbacks.h"
 #include "lib/plan/mix.h"
 #include "lib/plan/output_metadata.h"
@@ -43,7 +44,8 @@ public:
           preset_(&preset),
           options_(options),
           architecture_(source),
-          mix_(preset, architecture_, options.imatrix != nullptr) {}
+          mix_(preset, architecture_, options.imatrix != nullptr),
+          estimator_(source, options.imatrix) {}
 
     PlannedTensor next(std::size_t index) {
         const TensorInfo& input = source_->tensors()[index];
@@ -74,6 +76,9 @@ public:
             // Calibration usually leaves out the head and the embeddings.
             if (importance.empty() && role != Role::head && role != Role::embedding) {
                 do_without_importance(tensor);
+            }
+            if (importance.empty()) {
+                tensor.estimated_importance = estimator_.estimate(input);
             }
         }
         return tensor;
@@ -108,7 +113,7 @@ public:
                                         fmt::join(widened_, ", ")));
         }
         if (!unweighted_.empty()) {
-            lines.push_back(fmt::format("encoding {} that the imatrix lacks without importance: {}",
+            lines.push_back(fmt::format("encoding {} that the imatrix lacks as if there were none: {}",
                                         count_of(unweighted_.size()), fmt::join(unweighted_, ", ")));
         }
         for (const std::string_view name : ignored_) {
@@ -186,6 +191,7 @@ private:
     PlanOptions options_;
     Architecture architecture_;
     Mix mix_;
+    ImportanceEstimator estimator_;
 
     std::size_t convertible_ = 0;
     bool imatrix_matched_ = false;

@@ -1,8 +1,9 @@
-// What a job will write, settled before any weight is read.
+// What a job will write, settled before any matrix is read.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,6 +35,9 @@ struct PlannedTensor {
 
     // Empty, or a row length of values for each matrix of the tensor. Points into the Imatrix.
     std::span<const float> importance{};
+
+    // Where the imatrix has nothing: null, or one row length of values for the whole tensor.
+    std::shared_ptr<const std::vector<float>> estimated_importance{};
 };
 
 struct Plan {

@@ -130,7 +130,7 @@ TEST_CASE("tensors that the imatrix lacks get a safe type where they need one", 
 
     const Plan tolerant = plan_for(model, "Q3_K_S", {.imatrix = &imatrix});
     CHECK(type_of(tolerant, "blk.1.ffn_up.weight") == "Q3_K");
-    CHECK(has_notice(tolerant, "without importance: blk.1.ffn_down.weight, blk.1.ffn_up.weight"));
+    CHECK(has_notice(tolerant, "as if there were none: blk.1.ffn_down.weight, blk.1.ffn_up.weight"));
 }
 
 TEST_CASE("an imatrix of another model is refused", "[plan][hard-case-9]") {

@@ -16,11 +16,14 @@ public:
     // From 0 up to, but not including, 1.
     float uniform() { return static_cast<float>(bits_() >> 40) * 0x1p-24F; }
 
-    float normal() { return static_cast<float>(polar([](double radius2) { return -2 * std::log(radius2); })); }
+    float normal() {
+        return static_cast<float>(polar([](double radius2) { return -2 * std::log(radius2); }));
+    }
 
     // Bailey's polar method.
     float student_t(double freedom) {
-        return static_cast<float>(polar([=](double radius2) { return freedom * (std::pow(radius2, -2 / freedom) - 1); }));
+        return static_cast<float>(
+            polar([=](double radius2) { return freedom * (std::pow(radius2, -2 / freedom) - 1); }));
     }
 
 private:

@@ -2,7 +2,7 @@ find_package(Catch2 REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(quantlane_test_support STATIC ${support_sources})
-target_link_libraries(quantlane_test_support PUBLIC quantlane_lib Catch2::Catch2 PkgConfig::xxhash)
+target_link_libraries(quantlane_test_support PUBLIC quantlane_lib quantlane_ggml_peer Catch2::Catch2 PkgConfig::xxhash)
 target_compile_definitions(quantlane_test_support PUBLIC
     QUANTLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     QUANTLANE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

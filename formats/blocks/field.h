@@ -4,7 +4,7 @@
 // many blocks as that type has lanes.
 #pragma once
 
-#include "formats/inline.h"
+#include "formats/portable.h"
 
 namespace quantlane {
 

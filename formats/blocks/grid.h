@@ -159,10 +159,10 @@ QUANTLANE_INLINE void read_levels(const Ints* words, int vector, Floats* levels)
     QUANTLANE_UNROLL
     for (int first = 0; first < 8; first += Format::entry_size) {
         const Ints index = read_field<Format::indices>(words, (8 * vector + first) / Format::entry_size);
-        const Ints ranks = gather(grid_ranks<Format>.data(), index);
+        const Ints ranks = gather(in_memory<grid_ranks<Format>>.data(), index);
         QUANTLANE_UNROLL
         for (int c = 0; c < Format::entry_size; ++c) {
-            levels[first + c] = look_up_8(Format::levels.data(), (ranks >> (4 * c)) & 7);
+            levels[first + c] = look_up_8(in_memory<Format::levels>.data(), (ranks >> (4 * c)) & 7);
         }
     }
     if constexpr (HasShifts<Format>) {

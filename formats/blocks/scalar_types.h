@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "formats/inline.h"
+#include "formats/portable.h"
 #include "formats/tensor_type.h"
 
 namespace quantlane::blocks {

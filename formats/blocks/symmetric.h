@@ -139,7 +139,7 @@ QUANTLANE_INLINE void decode_block(const Ints* words, Floats* weights) {
             const int i = group * Format::group + j;
             const Ints code = read_field<Format::codes>(words, i);
             if constexpr (HasLevelTable<Format>) {
-                weights[i] = step * look_up_16(Format::levels.data(), code);
+                weights[i] = step * look_up_16(in_memory<Format::levels>.data(), code);
             } else {
                 weights[i] = step * to_float(code);
             }

@@ -70,7 +70,7 @@ struct TQ1_0 : Ternary {
     template <class Ints>
     QUANTLANE_INLINE static Ints read_trit(const Ints* words, int index) {
         const Place place = place_of(index);
-        const Ints rest = (read_field<fractions>(words, place.byte) * powers_of_three[place.digit]) & 255;
+        const Ints rest = (read_field<fractions>(words, place.byte) * in_memory<powers_of_three>[place.digit]) & 255;
         return ((rest + rest + rest) >> 8) - 1;
     }
 };

@@ -16,9 +16,9 @@ extern const BlockEncoders linear_encoders;
 extern const BlockEncoders grid_encoders;
 extern const BlockEncoders ternary_encoders;
 
+// The call finds the searches that the including file has, which taking their address here would not.
 template <class Format>
-void encode_cleared_block(const Block& block, Ints* words) {
-    clear_words<Format>(words);
+void encode_tile(const Block& block, Ints* __restrict words) {
     encode_block<Format>(block, words);
 }
 
@@ -27,7 +27,7 @@ template <class Format, class... Families>
 constexpr BlockEncoder encoder_of() {
     if constexpr ((std::derived_from<Format, Families> || ...)) {
         if constexpr (requires(Block block, Ints * words) { encode_block<Format>(block, words); }) {
-            return &encode_cleared_block<Format>;
+            return &encode_tile<Format>;
         }
     }
     return nullptr;

@@ -80,10 +80,7 @@ RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std
     for (Floats& value : importance) {
         value = 1.0F;
     }
-    for (Ints& word : words) {
-        word = 0;
-    }
-    const Block block{weights, importance, !slab.importance.empty(), effort};
+    const Block block{weights, importance, !slab.importance.empty(), effort, patterns::tables().data()};
     ImportanceWalk walk(slab, type.block_weights);
     BlockRun run(type, stored.size());
 
@@ -93,16 +90,30 @@ RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std
         const int used = lanes_used(first, block_count);
         load_weights(source_type, Rows(slab.bytes.data() + first * source_stride, source_stride, used),
                      type.block_weights, weights);
-        const Floats unit = block.has_imatrix ? walk.load(used, importance) : 1.0F;
-        if (output != nullptr) {
-            encoder(block, words);
-            run.store(words, output, first, used);
-        }
-        run.load(stored.data(), first, used, words);
-        decoders[place].block(words, decoded);
-        const Verdict verdict = judge(block, decoded, type.block_weights);
-        if (const int lane = first_false_lane(verdict.passed); lane >= 0 && lane < used) {
-            return {.failed_block = first + lane};
+        Floats unit = block.has_imatrix ? walk.load(used, importance) : 1.0F;
+        Verdict verdict{};
+        for (int attempts_left = block.has_imatrix ? 1 : 0;; --attempts_left) {
+            if (output != nullptr) {
+                for (int word = 0; word < (type.block_bytes + 15) / 16 * 4; ++word) {
+                    words[word] = 0;
+                }
+                encoder(block, words);
+                run.store(words, output, first, used);
+            }
+            run.load(stored.data(), first, used, words);
+            decoders[place].block(words, decoded);
+            verdict = judge(block, decoded, type.block_weights);
+            const int failed_lane = first_false_lane(verdict.passed);
+            if (failed_lane < 0 || failed_lane >= used) {
+                break;
+            }
+            if (attempts_left == 0) {
+                return {.failed_block = first + failed_lane};
+            }
+            for (int i = 0; i < type.block_weights; ++i) {
+                importance[i] = select(verdict.passed, importance[i], 1.0F);
+            }
+            unit = select(verdict.passed, unit, 0.0F);
         }
         const Floats share = select(lane_numbers() < used, unit, 0.0F);
         errors = mul_add(verdict.squared_error, share, errors);

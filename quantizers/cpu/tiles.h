@@ -1,7 +1,8 @@
 // A tile is one block in each lane. This file moves tiles between memory and lanes.
 #pragma once
 
-#include "quantizers/cpu/float_runs.h"
+#include "quantizers/lanes/float_runs.h"
+#include "quantizers/search/block.h"
 
 namespace quantlane::QUANTLANE_BACKEND {
 
@@ -107,28 +108,14 @@ public:
         }
     }
 
-    // Loads the next tile's importance as a share of each block's largest, which it returns.
+    // Loads the next tile's importance and normalises it.
     QUANTLANE_INLINE Floats load(int used_lanes, Floats* importance) {
         Rows<const std::byte> rows;
         for (int lane = 0; lane < lane_count; ++lane) {
             rows.starts[lane] = lane < used_lanes ? next_block() : rows.starts[0];
         }
         load_weights(FloatType::f32, rows, block_weights_, importance);
-        Floats largest[4] = {0.0F, 0.0F, 0.0F, 0.0F};
-        for (int i = 0; i < block_weights_; i += 4) {
-            QUANTLANE_UNROLL
-            for (int k = 0; k < 4; ++k) {
-                largest[k] = max(importance[i + k], largest[k]);
-            }
-        }
-        const Floats unit = max(max(largest[0], largest[1]), max(largest[2], largest[3]));
-        const Floats per_unit = ratio(1.0F, unit);
-        // A column that calibration never reached still counts a little, and a block of such columns counts evenly.
-        const Floats least = select(0.0F < per_unit, Floats(0x1p-24F), 1.0F);
-        for (int i = 0; i < block_weights_; ++i) {
-            importance[i] = max(importance[i] * per_unit, least);
-        }
-        return unit;
+        return normalise_importance(importance, block_weights_);
     }
 
 private:

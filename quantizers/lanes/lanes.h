@@ -20,7 +20,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "formats/inline.h"
+#include "formats/portable.h"
 #include "quantizers/cpu/kernels.h"
 #include "quantizers/patterns/patterns.h"
 

@@ -66,10 +66,14 @@ QUANTLANE_INLINE Floats look_up_8(const float* table, Ints index) { return table
 QUANTLANE_INLINE Floats look_up_16(const float* table, Ints index) { return table[index.raw]; }
 QUANTLANE_INLINE Ints gather(const std::int32_t* table, Ints index) { return table[index.raw]; }
 QUANTLANE_INLINE Floats gather(const float* table, Ints index) { return table[index.raw]; }
-
-// table[index] += value, each lane in its own lane of the table.
-QUANTLANE_INLINE void add_at(Floats* table, Ints index, Floats value) { table[index.raw].raw += value.raw; }
 // clang-format on
+
+// table[indices[i]] += values[i] for each i in turn, each lane in its own lane of the table.
+QUANTLANE_INLINE void add_at(Floats* table, const Ints* indices, const Floats* values, int count) {
+    for (int i = 0; i < count; ++i) {
+        table[indices[i].raw].raw += values[i].raw;
+    }
+}
 
 // Widens the f16 in the low 16 bits.
 QUANTLANE_INLINE Floats from_half(Ints half) {

@@ -114,14 +114,16 @@ QUANTLANE_INLINE Floats look_up_16(const float* table, Ints index) {
 }
 
 // Scalar code is faster here than a gather and a scatter.
-QUANTLANE_INLINE void add_at(Floats* table, Ints index, Floats value) {
-    std::int32_t indices[lane_count];
-    float values[lane_count];
-    hn::StoreU((index * lane_count).raw, IntTag(), indices);
-    hn::StoreU(value.raw, FloatTag(), values);
-    QUANTLANE_UNROLL
-    for (int lane = 0; lane < lane_count; ++lane) {
-        reinterpret_cast<float*>(table)[indices[lane] + lane] += values[lane];
+inline void add_at(Floats* table, const Ints* indices, const Floats* values, int count) {
+    const auto* lane_indices = reinterpret_cast<const std::int32_t*>(indices);
+    const auto* lane_values = reinterpret_cast<const float*>(values);
+    for (std::ptrdiff_t first = 0; first < count * lane_count; first += lane_count) {
+        QUANTLANE_UNROLL
+        for (int lane = 0; lane < lane_count; ++lane) {
+            std::int32_t index = 0;
+            std::memcpy(&index, lane_indices + first + lane, sizeof index);
+            reinterpret_cast<float*>(table + index)[lane] += lane_values[first + lane];
+        }
     }
 }
 

@@ -13,22 +13,24 @@ constexpr std::int32_t stored[] = {
 };
 static_assert(std::size(stored) == count * most_planes * (most_planes + 1) / 2);
 
-struct OwnedTable {
-    std::vector<float> scales;
-    std::vector<float> errors;
-    Table table{};
+void fill(Table& table, std::size_t planes) {
+    std::ranges::transform(std::span(stored).subspan(count * planes * (planes - 1) / 2, count * planes), table.scales,
+                           [](std::int32_t value) { return static_cast<float>(value) * stored_unit; });
+    for (std::size_t pattern = 0; pattern < count; ++pattern) {
+        const std::vector<float> errors = bin_errors(std::span(table.scales).subspan(pattern * planes, planes));
+        for (std::size_t bin = 0; bin < errors.size(); ++bin) {
+            table.errors[bin][pattern] = errors[bin];
+        }
+    }
+}
 
-    explicit OwnedTable(int planes) : errors(static_cast<std::size_t>(bin_count(planes)) * count) {
-        for (const std::int32_t value : std::span(stored).subspan(count * planes * (planes - 1) / 2, count * planes)) {
-            scales.push_back(static_cast<float>(value) * stored_unit);
+struct Tables {
+    std::array<Table, most_planes> by_planes;
+
+    Tables() {
+        for (std::size_t planes = 1; planes <= most_planes; ++planes) {
+            fill(by_planes.at(planes - 1), planes);
         }
-        for (std::size_t pattern = 0; pattern < count; ++pattern) {
-            const std::vector<float> column = bin_errors(std::span(scales).subspan(pattern * planes, planes));
-            for (std::size_t bin = 0; bin < column.size(); ++bin) {
-                errors[bin * count + pattern] = column[bin];
-            }
-        }
-        table = {scales.data(), errors.data()};
     }
 };
 
@@ -55,9 +57,9 @@ std::vector<float> bin_errors(std::span<const float> scales) {
     return errors;
 }
 
-const Table& table(int planes) {
-    static const std::array<OwnedTable, most_planes> tables{OwnedTable(1), OwnedTable(2), OwnedTable(3), OwnedTable(4)};
-    return tables.at(planes - 1).table;
+std::span<const Table> tables() {
+    static const Tables all;
+    return all.by_planes;
 }
 
 }  // namespace quantlane::patterns

@@ -19,12 +19,14 @@ constexpr int bin_count(int planes) {
     return planes == 1 ? 64 : 32 << planes;
 }
 
+// Plain data, so that it can be copied to a GPU.
 struct Table {
-    const float* scales;  // [pattern][plane], as shares of the peak.
-    const float* errors;  // [bin][pattern]: the squared distance to the nearest sum.
+    float scales[count * most_planes];            // Pattern after pattern, as shares of the peak.
+    float errors[bin_count(most_planes)][count];  // Each bin's squared distance from each pattern's nearest sum.
 };
 
-const Table& table(int planes);
+// For one plane, two planes, and so on.
+std::span<const Table> tables();
 
 // One pattern's squared distance from each bin.
 std::vector<float> bin_errors(std::span<const float> scales);

@@ -13,13 +13,26 @@ struct Block {
     const Floats* importance;  // Above 0 and at most 1; all ones without an imatrix.
     bool has_imatrix;
     Effort effort;
+    const patterns::Table* patterns;  // For one plane, two planes, and so on.
 };
 
-template <class Format>
-QUANTLANE_INLINE void clear_words(Ints* words) {
-    for (int k = 0; k < (Format::type.block_bytes + 3) / 4; ++k) {
-        words[k] = 0;
+// Turns a block's importance into shares of its largest, which it returns.
+QUANTLANE_INLINE Floats normalise_importance(Floats* importance, int count) {
+    Floats largest[4] = {0.0F, 0.0F, 0.0F, 0.0F};
+    for (int i = 0; i < count; i += 4) {
+        QUANTLANE_UNROLL
+        for (int k = 0; k < 4; ++k) {
+            largest[k] = max(importance[i + k], largest[k]);
+        }
     }
+    const Floats unit = max(max(largest[0], largest[1]), max(largest[2], largest[3]));
+    const Floats per_unit = ratio(1.0F, unit);
+    // A column that calibration never reached still counts a little, and a block of such columns counts evenly.
+    const Floats least = select(0.0F < per_unit, Floats(0x1p-16F), 1.0F);
+    for (int i = 0; i < count; ++i) {
+        importance[i] = max(importance[i] * per_unit, least);
+    }
+    return unit;
 }
 
 // A search's limits at each effort.
@@ -46,26 +59,6 @@ struct Range {
         return low + (high - low) * (static_cast<float>(index) + 0.5F) / static_cast<float>(count);
     }
 };
-
-// How much each weight's squared error counts in a search. Large weights count for more, since clipping them harms a
-// model more than squared error says.
-template <int count>
-void weigh_errors(const Block& block, Floats* emphasis) {
-    Floats squares[4] = {0.0F, 0.0F, 0.0F, 0.0F};
-    for (int i = 0; i < count; i += 4) {
-        QUANTLANE_UNROLL
-        for (int k = 0; k < 4; ++k) {
-            squares[k] = mul_add(block.weights[i + k], block.weights[i + k], squares[k]);
-        }
-    }
-    const Floats deviation = sqrt((squares[0] + squares[1] + squares[2] + squares[3]) * (1.0F / count));
-    const Floats per_deviation = ratio(0.5F, deviation);
-    const Floats per_variance = ratio(0.0F, deviation * deviation);
-    for (int i = 0; i < count; ++i) {
-        const Floats size = abs(block.weights[i]);
-        emphasis[i] = block.importance[i] * mul_add(size, mul_add(size, per_variance, per_deviation), 1.0F);
-    }
-}
 
 // Of two values, the one of larger magnitude.
 QUANTLANE_INLINE Floats larger(Floats a, Floats b) {
@@ -102,7 +95,8 @@ QUANTLANE_INLINE Floats nearby_value(Floats ideal, int rank) {
     constexpr auto highest = static_cast<float>(highest_value<field>);
     const int reach = (rank + 1) / 2;
     const Floats nearest = round(clamp(ideal, lowest, highest));
-    const Floats value = nearest + flip_sign(static_cast<float>(rank % 2 == 1 ? reach : -reach), bits_of(ideal - nearest));
+    const Floats value =
+        nearest + flip_sign(static_cast<float>(rank % 2 == 1 ? reach : -reach), bits_of(ideal - nearest));
     // Past an end, go on down the other side.
     const auto span = static_cast<float>(rank);
     return select(highest < value, highest - span, select(value < lowest, lowest + span, value));
@@ -113,8 +107,8 @@ struct Correlation {
     Floats xq;
     Floats qq;
 
-    QUANTLANE_INLINE void add(Floats x, Floats emphasis, Floats level) {
-        const Floats weighted = emphasis * level;
+    QUANTLANE_INLINE void add(Floats x, Floats importance, Floats level) {
+        const Floats weighted = importance * level;
         xq = mul_add(weighted, x, xq);
         qq = mul_add(weighted, level, qq);
     }

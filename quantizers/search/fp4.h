@@ -31,13 +31,12 @@ struct Fp4Search<blocks::NVFP4> {
 };
 
 template <std::derived_from<blocks::Fp4> Format>
-void encode_block(const Block& block, Ints* words) {
+QUANTLANE_FUNCTION void encode_block(const Block& block, Ints* __restrict words) {
     using Levels = LevelsOf<Format>;
     constexpr int size = Format::group;
-    const Fp4Limits limits = Fp4Search<Format>::limits.at(block.effort);
+    constexpr ByEffort<Fp4Limits> by_effort = Fp4Search<Format>::limits;
+    const Fp4Limits limits = by_effort.at(block.effort);
 
-    Floats emphasis[Format::type.block_weights];
-    weigh_errors<Format::type.block_weights>(block, emphasis);
     const Floats largest = Format::step_for(Ints(Format::highest_scale_byte)) * Levels::highest;
     // Clipping would hide weights that the format cannot hold. Zeros make the round trip fail instead.
     const Mask fits = abs(peak_of<Format::type.block_weights>(block.weights)) <= largest;
@@ -48,7 +47,7 @@ void encode_block(const Block& block, Ints* words) {
         Best<1> best;
         for (int offset = limits.last; offset >= limits.first; --offset) {
             const Ints byte = min(max(covering + offset, 0), Format::highest_scale_byte);
-            best.offer(rounding_error<Levels, size>(weights, emphasis + g * size, Format::step_for(byte), 0.0F),
+            best.offer(rounding_error<Levels, size>(weights, block.importance + g * size, Format::step_for(byte), 0.0F),
                        {to_float(byte)});
         }
         const Ints byte = to_int(best.values[0]);

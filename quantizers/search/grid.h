@@ -5,6 +5,7 @@
 // 3. Fit the block's scale to the chosen entries.
 #pragma once
 
+#include "quantizers/search/levels.h"
 #include "quantizers/search/nearest_entry.h"
 #include "quantizers/search/scale_fit.h"
 
@@ -12,14 +13,14 @@ namespace quantlane::QUANTLANE_BACKEND {
 
 struct GridLimits {
     int trials;
-    int integer_scales;
-    int variants;  // Of a vector's signs or shift, tried at each integer scale.
+    int integer_scales = 1;
+    int variants = 1;  // Of a vector's signs or shift, tried at each integer scale.
 };
 
 struct GridSearch {
     float step_per_deviation;  // The first estimate of a step is this much of the group's weighted deviation,
     float step_per_peak;       // plus this much of its peak.
-    float top_scale;           // The integer scale that the largest step aims at.
+    float spread;              // Trials lie within this share of the estimate.
     ByEffort<GridLimits> limits;
 };
 
@@ -27,13 +28,13 @@ template <class Format>
 inline constexpr std::nullptr_t grid_search{};
 
 // clang-format off
-template <> inline constexpr GridSearch grid_search<blocks::IQ1_S>{0.9F, 0.15F, 7.0F, {{0, 1, 2}, {0, 2, 2}, {3, 4, 2}}};
-template <> inline constexpr GridSearch grid_search<blocks::IQ1_M>{0.9F, 0.15F, 7.0F, {{0, 1, 2}, {0, 2, 2}, {3, 4, 2}}};
-template <> inline constexpr GridSearch grid_search<blocks::IQ2_XXS>{0.025F, 0.01F, 14.5F, {{0, 2, 1}, {1, 3, 1}, {4, 6, 3}}};
-template <> inline constexpr GridSearch grid_search<blocks::IQ2_XS>{0.025F, 0.01F, 14.5F, {{0, 2, 1}, {1, 3, 1}, {4, 6, 3}}};
-template <> inline constexpr GridSearch grid_search<blocks::IQ2_S>{0.025F, 0.01F, 14.5F, {{0, 2, 1}, {1, 3, 1}, {4, 6, 1}}};
-template <> inline constexpr GridSearch grid_search<blocks::IQ3_XXS>{0.015F, 0.011F, 14.5F, {{0, 2, 1}, {1, 3, 1}, {4, 6, 3}}};
-template <> inline constexpr GridSearch grid_search<blocks::IQ3_S>{0.05F, 0.05F, 14.5F, {{0, 2, 1}, {1, 3, 1}, {4, 6, 1}}};
+template <> inline constexpr GridSearch grid_search<blocks::IQ1_S>{1.2F, 0.1F, 0.2F, {{2, 1, 2}, {3, 2, 2}, {6, 4, 2}}};
+template <> inline constexpr GridSearch grid_search<blocks::IQ1_M>{1.4F, 0.1F, 0.25F, {{2, 1, 2}, {3, 2, 2}, {6, 4, 2}}};
+template <> inline constexpr GridSearch grid_search<blocks::IQ2_XXS>{0.022F, 0.009F, 0.26F, {{1}, {3}, {8, 3, 3}}};
+template <> inline constexpr GridSearch grid_search<blocks::IQ2_XS>{0.0175F, 0.0117F, 0.3F, {{1}, {3}, {8, 3, 3}}};
+template <> inline constexpr GridSearch grid_search<blocks::IQ2_S>{0.0175F, 0.0117F, 0.28F, {{1}, {3}, {8, 3}}};
+template <> inline constexpr GridSearch grid_search<blocks::IQ3_XXS>{0.0128F, 0.011F, 0.25F, {{2}, {3, 1, 2}, {8, 3, 3}}};
+template <> inline constexpr GridSearch grid_search<blocks::IQ3_S>{0.0333F, 0.05F, 0.2F, {{2}, {3, 2}, {8, 3}}};
 // clang-format on
 
 // The codes of one group, and how they correlate with its weights.
@@ -74,17 +75,17 @@ class GridGroup {
     }
 
 public:
-    QUANTLANE_INLINE GridGroup(const Floats* weights, const Floats* emphasis, int variants)
-        : weights_(weights), emphasis_(emphasis), variants_(variants) {
+    QUANTLANE_INLINE GridGroup(const Floats* weights, const Floats* importance, int variants)
+        : weights_(weights), importance_(importance), variants_(variants) {
         for (int first = 0; first < size; first += Format::entry_size) {
-            Nearest::scale_emphasis(emphasis + first, scaled_emphasis_ + first);
+            Nearest::scale_importance(importance + first, scaled_importance_ + first);
         }
         for (int vector = 0; vector < size / 8; ++vector) {
             list_variants(vector);
         }
     }
 
-    [[nodiscard]] GroupCodes<Format> search(Floats step) const {
+    [[nodiscard]] QUANTLANE_FUNCTION GroupCodes<Format> search(Floats step) const {
         constexpr int span = weights_sharing_a_variant();
         const Floats per_step = ratio(1.0F, step);
         GroupCodes<Format> best;
@@ -115,7 +116,7 @@ private:
             for (int c = 0; c < 8; ++c) {
                 const Floats weight = weights_[8 * vector + c];
                 signs = signs | ((bits_of(weight) >> 31) << c);
-                flips[c] = (bits_of(weight * emphasis_[8 * vector + c]) & 0x7fffff00) | (1 << c);
+                flips[c] = (bits_of(weight * importance_[8 * vector + c]) & 0x7fffff00) | (1 << c);
             }
             const Mask expressible = Format::signs.low.width == 8 ? Ints(0) == 0 : blocks::parity_of(signs) == 0;
             for (int variant = 0; variant < variants_; ++variant) {
@@ -151,7 +152,7 @@ private:
                 }
                 targets[c] = mul_add(seen[c], per_step, -shift);
             }
-            const Ints key = Nearest::find(targets, scaled_emphasis_ + start);
+            const Ints key = Nearest::find(targets, scaled_importance_ + start);
             codes.keys[start / Format::entry_size] = key;
             codes.signs[start / 8] = signs;
 
@@ -159,39 +160,45 @@ private:
             Nearest::levels_of(key, levels);
             QUANTLANE_UNROLL
             for (int c = 0; c < Format::entry_size; ++c) {
-                sums.add(seen[c], emphasis_[start + c], blocks::HasShifts<Format> ? levels[c] + shift : levels[c]);
+                sums.add(seen[c], importance_[start + c], blocks::HasShifts<Format> ? levels[c] + shift : levels[c]);
             }
         }
         return sums;
     }
 
-    Floats scaled_emphasis_[size];
+    Floats scaled_importance_[size];
     Ints signs_[size / 8][most_variants];
     const Floats* weights_;
-    const Floats* emphasis_;
+    const Floats* importance_;
     int variants_;
 };
 
 template <class Format>
-QUANTLANE_INLINE Floats estimate_step(const Floats* weights, const Floats* emphasis, const GridSearch& search,
+QUANTLANE_INLINE Floats estimate_step(const Floats* weights, const Floats* importance, const GridSearch& search,
                                       int trials) {
     Floats squares = 0.0F;
     Floats total = 0.0F;
     for (int i = 0; i < Format::group; ++i) {
-        squares = mul_add(emphasis[i] * weights[i], weights[i], squares);
-        total = total + emphasis[i];
+        squares = mul_add(importance[i] * weights[i], weights[i], squares);
+        total = total + importance[i];
     }
     const Floats guess = sqrt(ratio(squares, total)) * search.step_per_deviation +
                          abs(peak_of<Format::group>(weights)) * search.step_per_peak;
-    if (trials == 0) {
-        return guess;
-    }
-    const GridGroup<Format> group(weights, emphasis, 1);
+    const Range factors{1 - search.spread, 1 + search.spread};
     Best<1> best;
-    for (int trial = 0; trial < trials; ++trial) {
-        const Correlation sums = group.search(guess * Range{1 - 0.25F, 1 + 0.25F}.at(trial, trials)).sums;
-        const Floats step = max(sums.best_step(), 0.0F);
-        best.offer(sums.error_at(step), {step});
+    if constexpr (blocks::HasShifts<Format>) {
+        // This grid is so dense that plain ternary rounding finds its step.
+        for (int trial = 0; trial < trials; ++trial) {
+            try_step<EvenLevels<-1, 1>, Format::group>(weights, importance,
+                                                       ratio(1.0F, guess * factors.at(trial, trials)), best);
+        }
+    } else {
+        const GridGroup<Format> group(weights, importance, 1);
+        for (int trial = 0; trial < trials; ++trial) {
+            const Correlation sums = group.search(guess * factors.at(trial, trials)).sums;
+            const Floats step = max(sums.best_step(), 0.0F);
+            best.offer(sums.error_at(step), {step});
+        }
     }
     return best.values[0];
 }
@@ -213,24 +220,22 @@ QUANTLANE_INLINE void write_group(Ints* words, int group, const GroupCodes<Forma
 }
 
 template <class Format>
-requires std::same_as<decltype(grid_search<Format>), const GridSearch>
-void encode_block(const Block& block, Ints* words) {
+requires std::same_as<decltype(grid_search<Format>), const GridSearch> QUANTLANE_FUNCTION void encode_block(
+    const Block& block, Ints* __restrict words) {
     constexpr int size = Format::group;
     constexpr int groups = 256 / size;
-    GridSearch search = grid_search<Format>;
-    GridLimits limits = search.limits.at(block.effort);
+    constexpr GridSearch search = grid_search<Format>;
+    const GridLimits limits = search.limits.at(block.effort);
 
-    Floats emphasis[256];
-    weigh_errors<256>(block, emphasis);
     Floats steps[groups];
     for (int g = 0; g < groups; ++g) {
-        steps[g] = estimate_step<Format>(block.weights + g * size, emphasis + g * size, search, limits.trials);
+        steps[g] = estimate_step<Format>(block.weights + g * size, block.importance + g * size, search, limits.trials);
     }
-    Floats scale = peak_of<groups>(steps) * (1 / ((2 * search.top_scale + 1) * Format::unit));
+    Floats scale = peak_of<groups>(steps) * (1 / ((2 * highest_value<Format::group_scales> + 1) * Format::unit));
 
     ScaleFit<1> fit(&scale);
     for (int g = 0; g < groups; ++g) {
-        const GridGroup<Format> group(block.weights + g * size, emphasis + g * size, limits.variants);
+        const GridGroup<Format> group(block.weights + g * size, block.importance + g * size, limits.variants);
         const Floats ideal = mul_add(ratio(steps[g], scale), 0.5F / Format::unit, -0.5F);
         GroupCodes<Format> codes{};
         Best<1> best;

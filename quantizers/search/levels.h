@@ -55,13 +55,14 @@ struct TableLevels {
     static constexpr float highest = sorted.levels[count - 1];
 
     QUANTLANE_INLINE static Rounded nearest(Floats value) {
-        Ints place = select(sorted.thresholds[count / 2] < value, Ints(count / 2), Ints(0));
+        Ints place = select(in_memory<sorted>.thresholds[count / 2] < value, Ints(count / 2), Ints(0));
         QUANTLANE_UNROLL
         for (int stride = count / 4; stride > 0; stride /= 2) {
             const Ints upper = place | stride;
-            place = select(look_up_16(sorted.thresholds.data(), upper) < value, upper, place);
+            place = select(look_up_16(in_memory<sorted>.thresholds.data(), upper) < value, upper, place);
         }
-        return {look_up_16(sorted.levels.data(), place), to_int(look_up_16(sorted.codes.data(), place))};
+        return {look_up_16(in_memory<sorted>.levels.data(), place),
+                to_int(look_up_16(in_memory<sorted>.codes.data(), place))};
     }
 };
 
@@ -79,17 +80,30 @@ constexpr auto choose_levels() {
 template <class Format>
 using LevelsOf = decltype(choose_levels<Format>());
 
+// Rounds a group at one step, and offers the best step for those levels.
+template <class Levels, int size>
+QUANTLANE_INLINE void try_step(const Floats* weights, const Floats* importance, Floats per_step, Best<1>& best) {
+    Correlation sums[2] = {{0.0F, 0.0F}, {0.0F, 0.0F}};
+    QUANTLANE_UNROLL
+    for (int i = 0; i < size; ++i) {
+        sums[i % 2].add(weights[i], importance[i], Levels::nearest(weights[i] * per_step).level);
+    }
+    const Correlation total{sums[0].xq + sums[1].xq, sums[0].qq + sums[1].qq};
+    const Floats step = total.best_step();
+    best.offer(-(step * total.xq), {step});
+}
+
 // The squared error of a group that is rounded to the levels base + step * level.
 template <class Levels, int size>
-QUANTLANE_INLINE Floats rounding_error(const Floats* weights, const Floats* emphasis, Floats step, Floats base) {
+QUANTLANE_INLINE Floats rounding_error(const Floats* weights, const Floats* importance, Floats step, Floats base) {
     const Floats per_step = ratio(1.0F, step);
     const Floats minus_step = -step;
     Floats errors[2] = {0.0F, 0.0F};
-    QUANTLANE_UNROLL_SOME
+    QUANTLANE_UNROLL
     for (int i = 0; i < size; ++i) {
         const Floats above = weights[i] - base;
         const Floats miss = mul_add(Levels::nearest(above * per_step).level, minus_step, above);
-        errors[i % 2] = mul_add(emphasis[i] * miss, miss, errors[i % 2]);
+        errors[i % 2] = mul_add(importance[i] * miss, miss, errors[i % 2]);
     }
     return errors[0] + errors[1];
 }

@@ -22,10 +22,12 @@ struct GridShape {
     static constexpr int halves = size == 8 ? pairs * pairs : pairs;
     static constexpr int keys = halves * halves;
     static constexpr int key_bits = std::bit_width(unsigned{keys - 1});
-    static constexpr int chunk = 27;  // Second halves in one word of `partners`.
+    static constexpr int part_size = size == 8 ? 27 : 32;
+    static constexpr int parts = (halves + part_size - 1) / part_size;
 
     std::array<std::int32_t, keys> index_of_key{};
-    std::array<std::array<std::uint32_t, 3>, halves> partners{};  // The second halves that go with each first half.
+    // For each part of the second halves, those of them that go with each first half.
+    std::array<std::array<std::uint32_t, halves>, parts> partners{};
 
     // A key is the ranks as digits, the first position highest.
     constexpr GridShape() {
@@ -35,7 +37,7 @@ struct GridShape {
                 key = key * radix + ((blocks::grid_ranks<Format>[index] >> (4 * position)) & 7);
             }
             index_of_key[key] = index;
-            partners[key / halves][key % halves / chunk] |= 1U << (key % halves % chunk);
+            partners[key % halves / part_size][key / halves] |= 1U << (key % halves % part_size);
         }
     }
 };
@@ -70,21 +72,21 @@ class NearestEntry {
     static constexpr float highest = Format::levels[radix - 1];
 
 public:
-    // Missing by one gap between levels costs this much at the most emphasised position.
+    // Missing by one gap between levels costs this much at the most important position.
     static constexpr float resolution = 4096;
 
-    // Scales an entry's emphasis for `find`.
-    QUANTLANE_INLINE static void scale_emphasis(const Floats* emphasis, Floats* scaled) {
+    // Scales an entry's importance for `find`.
+    QUANTLANE_INLINE static void scale_importance(const Floats* importance, Floats* scaled) {
         constexpr float gap = Format::levels[1] - lowest;
-        const Floats factor = ratio(resolution / (gap * gap), bounds_of<size>(emphasis).high);
+        const Floats factor = ratio(resolution / (gap * gap), bounds_of<size>(importance).high);
         QUANTLANE_UNROLL
         for (int position = 0; position < size; ++position) {
-            scaled[position] = emphasis[position] * factor;
+            scaled[position] = importance[position] * factor;
         }
     }
 
-    // The key of the entry that minimises the sum of emphasis * (target - level)^2.
-    [[gnu::noinline]] static Ints find(const Floats* targets, const Floats* scaled_emphasis) {
+    // The key of the entry that minimises the sum of importance * (target - level)^2.
+    QUANTLANE_NOINLINE static Ints find(const Floats* targets, const Floats* scaled_importance) {
         Ints pair_costs[size / 2][Shape::pairs];
         int place_value = Shape::keys;
         QUANTLANE_UNROLL
@@ -93,21 +95,27 @@ public:
             QUANTLANE_UNROLL
             for (int k = 0; k < 2; ++k) {
                 place_value /= radix;
-                cost_levels(targets[2 * pair + k], scaled_emphasis[2 * pair + k], place_value, costs[k]);
+                cost_levels(targets[2 * pair + k], scaled_importance[2 * pair + k], place_value, costs[k]);
             }
             add_every_pair<radix>(costs[0], costs[1], pair_costs[pair]);
         }
-        constexpr auto each_half = std::make_integer_sequence<int, Shape::halves>();
-        if constexpr (size == 4) {
-            return least_entry(pair_costs, pair_costs[1], each_half);
-        } else {
-            Ints second_costs[Shape::halves];
-            add_every_pair<Shape::pairs>(pair_costs[2], pair_costs[3], second_costs);
-            return least_entry(pair_costs, second_costs, each_half);
+        Ints half_costs[2][Shape::halves];
+        if constexpr (size == 8) {
+            add_every_pair<Shape::pairs>(pair_costs[0], pair_costs[1], half_costs[0]);
+            add_every_pair<Shape::pairs>(pair_costs[2], pair_costs[3], half_costs[1]);
         }
+
+        constexpr int key_mask = (1 << Shape::key_bits) - 1;
+        const Ints none = std::numeric_limits<int>::max() - key_mask;
+        Ints least[4] = {none, none, none, none};
+        offer_parts<0>(size == 8 ? half_costs[0] : pair_costs[0], size == 8 ? half_costs[1] : pair_costs[1], least,
+                       std::make_integer_sequence<int, Shape::halves>());
+        return min(min(least[0], least[1]), min(least[2], least[3])) & key_mask;
     }
 
-    QUANTLANE_INLINE static Ints index_of(Ints key) { return gather(grid_shape<Format>.index_of_key.data(), key); }
+    QUANTLANE_INLINE static Ints index_of(Ints key) {
+        return gather(in_memory<grid_shape<Format>>.index_of_key.data(), key);
+    }
 
     // Reads the digits off the key as a fraction, which is much faster than a gather.
     QUANTLANE_INLINE static void levels_of(Ints key, Floats* levels) {
@@ -116,24 +124,24 @@ public:
         QUANTLANE_UNROLL
         for (int position = 0; position < size; ++position) {
             fraction = (fraction & (one - 1)) * radix;
-            levels[position] = look_up_8(Format::levels.data(), fraction >> 28);
+            levels[position] = look_up_8(in_memory<Format::levels>.data(), fraction >> 28);
         }
     }
 
 private:
     // Each position's cost is counted from its least possible one, and capped so that no sum overflows. The cap is
-    // four gaps off at the most emphasised position.
-    QUANTLANE_INLINE static void cost_levels(Floats target, Floats emphasis, int place_value, Ints* costs) {
+    // four gaps off at the most important position.
+    QUANTLANE_INLINE static void cost_levels(Floats target, Floats importance, int place_value, Ints* costs) {
         constexpr float integers = 0x1.8p23F;  // Adding it leaves a rounded integer in a float's low bits.
         constexpr float bound = (1 << (31 - Shape::key_bits)) / size - 16;
         target = clamp(target, -4 * highest, 4 * highest);
         const Floats inside = clamp(target, lowest, highest);
-        const Floats linear = emphasis * target * -2.0F;
-        const Floats constant = mul_add(mul_add(inside, emphasis, linear), -inside, integers - bound);
+        const Floats linear = importance * target * -2.0F;
+        const Floats constant = mul_add(mul_add(inside, importance, linear), -inside, integers - bound);
         QUANTLANE_UNROLL
         for (int rank = 0; rank < radix; ++rank) {
-            const float level = Format::levels[rank];
-            const Floats cost = min(mul_add(mul_add(emphasis, level, linear), level, constant), integers + bound);
+            const float level = in_memory<Format::levels>[rank];
+            const Floats cost = min(mul_add(mul_add(importance, level, linear), level, constant), integers + bound);
             costs[rank] = (bits_of(cost) << Shape::key_bits) + rank * place_value;
         }
     }
@@ -149,39 +157,24 @@ private:
         }
     }
 
-    template <int first, int chunk = 0>
-    QUANTLANE_INLINE static Ints least_partner(const Ints* second_costs) {
-        constexpr auto& sets = grid_shape<Format>.partners[first];
-        constexpr bool more = (chunk < 1 && sets[1] != 0) || (chunk < 2 && sets[2] != 0);
-        if constexpr (sets[chunk] == 0) {
-            return least_partner<first, chunk + 1>(second_costs);
-        } else if constexpr (more) {
-            return min(least_of<sets[chunk], Shape::chunk>(second_costs + chunk * Shape::chunk),
-                       least_partner<first, chunk + 1>(second_costs));
-        } else {
-            return least_of<sets[chunk], Shape::chunk>(second_costs + chunk * Shape::chunk);
-        }
-    }
-
     // Four running minima, so that they do not wait for each other.
-    template <int first>
-    QUANTLANE_INLINE static void offer(const Ints (*pair_costs)[Shape::pairs], const Ints* second_costs, Ints* least) {
-        constexpr auto& sets = grid_shape<Format>.partners[first];
-        if constexpr ((sets[0] | sets[1] | sets[2]) != 0) {
-            const Ints first_cost = size == 4 ? pair_costs[0][first % Shape::pairs]
-                                              : pair_costs[0][first / Shape::pairs] + pair_costs[1][first % Shape::pairs];
-            least[first % 4] = min(least[first % 4], first_cost + least_partner<first>(second_costs));
+    template <int part, int first>
+    QUANTLANE_INLINE static void offer(const Ints* first_costs, const Ints* part_costs, Ints* least) {
+        constexpr std::uint32_t partners = grid_shape<Format>.partners[part][first];
+        if constexpr (partners != 0) {
+            least[first % 4] =
+                min(least[first % 4], first_costs[first] + least_of<partners, Shape::part_size>(part_costs));
         }
     }
 
-    template <int... firsts>
-    QUANTLANE_INLINE static Ints least_entry(const Ints (*pair_costs)[Shape::pairs], const Ints* second_costs,
-                                             std::integer_sequence<int, firsts...> /*each_half*/) {
-        // Above every real cost, with the key 0.
-        const Ints none = std::numeric_limits<int>::max() - ((1 << Shape::key_bits) - 1);
-        Ints least[4] = {none, none, none, none};
-        (offer<firsts>(pair_costs, second_costs, least), ...);
-        return min(min(least[0], least[1]), min(least[2], least[3])) & ((1 << Shape::key_bits) - 1);
+    // One part of the second halves at a time, so that its costs stay in registers.
+    template <int part, int... firsts>
+    QUANTLANE_INLINE static void offer_parts(const Ints* first_costs, const Ints* second_costs, Ints* least,
+                                             std::integer_sequence<int, firsts...> each_half) {
+        (offer<part, firsts>(first_costs, second_costs + part * Shape::part_size, least), ...);
+        if constexpr (part + 1 < Shape::parts) {
+            offer_parts<part + 1>(first_costs, second_costs, least, each_half);
+        }
     }
 };
 

@@ -5,6 +5,8 @@
 
 namespace quantlane::QUANTLANE_BACKEND {
 
+// Where large weights have almost no importance, a type's grid can miss the small weights that have it all, and zeros
+// come closer. A block that fails its round trip is therefore tried once more, with even importance.
 struct Verdict {
     Floats squared_error;
     Floats squared_source;

@@ -5,15 +5,26 @@
 
 namespace quantlane::QUANTLANE_BACKEND {
 
-// Fits weight = scale[0] * basis[0] + scale[1] * basis[1] + ... by weighted least squares. It sums the residuals of
-// the scales that it starts from, and solves for their change, which keeps small errors exact in f32.
+// Least squares shrinks a block by its share of error, and layer after layer the model's signal fades. Restoring gives
+// the decoded block the weighted norm of its source.
+enum class Norm : std::uint8_t { restore, leave };
+
+// Two or three plain levels are for weights that were trained to them. On others they lose so much that restoring
+// would add 6 to 10% to the error.
+QUANTLANE_INLINE constexpr Norm norm_for(int levels) {
+    return levels > 3 ? Norm::restore : Norm::leave;
+}
+
+// Fits weight = scale[0] * basis[0] + scale[1] * basis[1] + ... by weighted least squares. With several scales it
+// sums the residuals of those that it starts from and solves for their change, since their bases may be nearly
+// parallel. A single scale starts from zero: its first value can be far off, and would drown the sums.
 template <int count>
 class ScaleFit {
 public:
     QUANTLANE_INLINE explicit ScaleFit(const Floats* scales) : source_(0.0F), error_(0.0F) {
         QUANTLANE_UNROLL
         for (int k = 0; k < count; ++k) {
-            start_[k] = scales[k];
+            start_[k] = count == 1 ? 0.0F : scales[k];
             pull_[k] = 0.0F;
             QUANTLANE_UNROLL
             for (int j = 0; j < count; ++j) {
@@ -23,13 +34,17 @@ public:
     }
 
     QUANTLANE_INLINE void add(Floats weight, Floats importance, const Floats (&basis)[count]) {
-        Floats residual = weight;
-        QUANTLANE_UNROLL
-        for (int k = 0; k < count; ++k) {
-            residual = mul_add(basis[k], -start_[k], residual);
-        }
         source_ = mul_add(importance * weight, weight, source_);
-        error_ = mul_add(importance * residual, residual, error_);
+        Floats residual = weight;
+        if constexpr (count == 1) {
+            error_ = source_;
+        } else {
+            QUANTLANE_UNROLL
+            for (int k = 0; k < count; ++k) {
+                residual = mul_add(basis[k], -start_[k], residual);
+            }
+            error_ = mul_add(importance * residual, residual, error_);
+        }
         QUANTLANE_UNROLL
         for (int k = 0; k < count; ++k) {
             const Floats weighted = importance * basis[k];
@@ -71,15 +86,12 @@ public:
     }
 
     // The scales to store, each an f16 value.
-    //
-    // Least squares shrinks: the fit keeps only the share cos^2 of the source, and layer after layer the model's
-    // signal fades. So the scales grow by 1 / cos^2, which leaves the error uncorrelated with the source.
-    QUANTLANE_INLINE void finish(Floats* scales) const {
+    QUANTLANE_INLINE void finish(Floats* scales, Norm norm = Norm::restore) const {
         solve(scales);
-        const Floats error = error_at(scales);
-        const Floats growth = clamp(ratio(error, source_ - error) * 1.0F, 0.0F, largest_growth);
+        const Floats lost = clamp(ratio(error_at(scales), source_), 0.0F, most_restored);
+        const Floats growth = norm == Norm::restore ? 1.0F / sqrt(1.0F - lost) : 1.0F;
         for (int k = 0; k < count; ++k) {
-            scales[k] = rounded_to_half(mul_add(scales[k], growth, scales[k]));
+            scales[k] = rounded_to_half(scales[k] * growth);
         }
         // Scales near the smallest f16 can round so coarsely that zeros are closer.
         const Mask useful = error_at(scales) <= source_ * 1.0001F;
@@ -89,8 +101,8 @@ public:
     }
 
 private:
-    // At 1 the fit would be no better than zeros.
-    static constexpr float largest_growth = 0.6F;
+    // At 3/4 the scales would double, and the fit be no better than zeros.
+    static constexpr float most_restored = 0.6F;
 
     QUANTLANE_INLINE Floats error_at(const Floats* scales) const {
         Floats error = error_;

@@ -13,14 +13,9 @@
 
 namespace quantlane::QUANTLANE_BACKEND {
 
-struct TernaryLimits {
-    int rounds;
-};
-
-inline constexpr ByEffort<TernaryLimits> ternary_limits{{1}, {2}, {5}};
-
 template <int planes>
-void choose_pattern(const Floats* weights, const Floats* emphasis, Floats* scales) {
+QUANTLANE_FUNCTION void choose_pattern(const Block& block, Floats* scales) {
+    const Floats* weights = block.weights;
     constexpr int bins = patterns::bin_count(planes);
     const Floats peak = abs(peak_of<256>(weights));
     const Floats per_bin = ratio(bins - 1.0F, peak);
@@ -28,11 +23,15 @@ void choose_pattern(const Floats* weights, const Floats* emphasis, Floats* scale
     for (Floats& bin : histogram) {
         bin = 0.0F;
     }
-    for (int i = 0; i < 256; ++i) {
-        add_at(histogram, to_int(round(clamp(abs(weights[i]) * per_bin, 0.0F, bins - 1.0F))), emphasis[i]);
+    for (int first = 0; first < 256; first += 32) {
+        Ints nearest_bins[32];
+        for (int j = 0; j < 32; ++j) {
+            nearest_bins[j] = to_int(round(clamp(abs(weights[first + j]) * per_bin, 0.0F, bins - 1.0F)));
+        }
+        add_at(histogram, nearest_bins, block.importance + first, 32);
     }
 
-    const patterns::Table& table = patterns::table(planes);
+    const patterns::Table& table = block.patterns[planes - 1];
     constexpr int batch = 8;  // Patterns whose sums stay in registers.
     Best<1> best;
     for (int first = 0; first < patterns::count; first += batch) {
@@ -42,7 +41,7 @@ void choose_pattern(const Floats* weights, const Floats* emphasis, Floats* scale
             error = 0.0F;
         }
         for (int bin = 0; bin < bins; ++bin) {
-            const float* bin_errors = table.errors + (bin * patterns::count + first);
+            const float* bin_errors = table.errors[bin] + first;
             QUANTLANE_UNROLL
             for (int k = 0; k < batch; ++k) {
                 errors[k] = mul_add(histogram[bin], bin_errors[k], errors[k]);
@@ -140,7 +139,7 @@ QUANTLANE_INLINE void write_trits(Ints* words, const Ints* codes) {
         }
         for (int i = 0; i < 256; ++i) {
             const auto place = Format::place_of(i);
-            numbers[place.byte] = numbers[place.byte] + codes[i] * Format::powers_of_three[4 - place.digit];
+            numbers[place.byte] = numbers[place.byte] + codes[i] * in_memory<Format::powers_of_three>[4 - place.digit];
         }
         for (int byte = 0; byte < Format::fraction_count; ++byte) {
             // 256 * number / 243, rounded up.
@@ -150,16 +149,15 @@ QUANTLANE_INLINE void write_trits(Ints* words, const Ints* codes) {
 }
 
 template <std::derived_from<blocks::Ternary> Format>
-void encode_block(const Block& block, Ints* words) {
+QUANTLANE_FUNCTION void encode_block(const Block& block, Ints* __restrict words) {
     constexpr int planes = Format::planes;
     constexpr int batch = PlaneSums<planes>::batch;
-    Floats emphasis[256];
-    weigh_errors<256>(block, emphasis);
+    constexpr ByEffort<int> rounds{1, 2, 5};
     Floats scales[planes];
-    choose_pattern<planes>(block.weights, emphasis, scales);
+    choose_pattern<planes>(block, scales);
 
     Ints codes[256];
-    for (int rounds_left = ternary_limits.at(block.effort).rounds; rounds_left > 0; --rounds_left) {
+    for (int rounds_left = rounds.at(block.effort); rounds_left > 0; --rounds_left) {
         const PlaneSums<planes> sums(scales);
         for (int first = 0; first < 256; first += batch) {
             Ints rounded[batch];
@@ -169,7 +167,6 @@ void encode_block(const Block& block, Ints* words) {
                 codes[first + k] = rounded[k];
             }
         }
-        const Floats* counts = rounds_left > 1 ? emphasis : block.importance;
         ScaleFit<planes> fit(scales);
         for (int i = 0; i < 256; ++i) {
             Floats trits[planes];
@@ -177,12 +174,12 @@ void encode_block(const Block& block, Ints* words) {
             for (int plane = 0; plane < planes; ++plane) {
                 trits[plane] = to_float(trit_of(codes[i], plane));
             }
-            fit.add(block.weights[i], counts[i], trits);
+            fit.add(block.weights[i], block.importance[i], trits);
         }
         if (rounds_left > 1) {
             fit.solve(scales);
         } else {
-            fit.finish(scales);
+            fit.finish(scales, norm_for(patterns::sum_count(planes)));
         }
     }
     write_trits<Format>(words, codes);

@@ -1,6 +1,7 @@
 // What llama.cpp makes of the files that `quantize` writes.
 #include <cmath>
 
+#include "bench/ggml_peer.h"
 #include "formats/registry.h"
 #include "lib/plan/presets.h"
 #include "lib/source/gguf_source.h"
@@ -27,7 +28,7 @@ std::vector<float> sum_of_tq2_0_planes(std::span<const std::byte> blocks) {
                 single.insert(single.end(), part.begin(), part.end());
             }
         }
-        const std::vector<float> weights = peer_decode(type_named("TQ2_0"), single);
+        const std::vector<float> weights = GgmlPeer(cache_path("peer")).decode(type_named("TQ2_0"), single);
         for (std::size_t i = 0; i < sum.size(); ++i) {
             sum[i] += weights[i];
         }
@@ -51,7 +52,7 @@ TEST_CASE("llama.cpp checks, loads and runs every preset whose type it knows") {
     run_peer("llama-imatrix", {"-m", folder / "F16.gguf", "-f", excerpt, "-c", "128", "-o", imatrix});
 
     for (const Preset& preset : presets()) {
-        if (!peer_knows(*preset.base)) {
+        if (!GgmlPeer::knows(*preset.base)) {
             continue;
         }
         const auto load_and_run = [&] {
@@ -102,7 +103,7 @@ TEST_CASE("Q4_K_M diverges from distilgpt2 no more than llama-quantize's does") 
     run_quantize(checkpoint, "F16", folder / "F16.gguf");
     run_quantize(folder / "F16.gguf", "Q4_K_M", folder / "ours.gguf");
     run_peer("llama-quantize", {folder / "F16.gguf", folder / "theirs.gguf", "Q4_K_M"});
-    run_peer("llama-perplexity", {"-m", folder / "F16.gguf", "-f", text, "-c", "512", "--chunks", "6",
+    run_peer("llama-perplexity", {"-m", folder / "F16.gguf", "-f", text, "-c", "512", "--chunks", "4",
                                   "--kl-divergence-base", folder / "logits"});
 
     const auto divergence = [&](const char* name) {
@@ -110,8 +111,7 @@ TEST_CASE("Q4_K_M diverges from distilgpt2 no more than llama-quantize's does") 
                                                           "--kl-divergence-base", folder / "logits"}),
                             "Mean    KLD");
     };
-    // The margin is for noise: 1,530 scored tokens are few.
-    CHECK(divergence("ours.gguf") < 1.1 * divergence("theirs.gguf"));
+    CHECK(divergence("ours.gguf") < divergence("theirs.gguf"));
 }
 
 }  // namespace

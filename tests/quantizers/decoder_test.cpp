@@ -5,9 +5,9 @@
 #include <string>
 
 #include "formats/registry.h"
-#include "tests/quantizers/samples.h"
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
+#include "tests/support/weights.h"
 
 namespace quantlane::test {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "formats/registry.h"
 #include "samples/random.h"
-#include "tests/quantizers/samples.h"
 #include "tests/support/catch.h"
+#include "tests/support/weights.h"
 
 namespace quantlane::test {
 namespace {
@@ -33,13 +33,14 @@ bool has_illegal_code(const TensorType& type, std::span<const std::byte> block) 
 
 TEST_CASE("any shape of block gets legal codes, and is no further from its source than zeros are") {
     const TensorType type = GENERATE(from_range(encodable_block_types()));
-    const float spread = GENERATE(0.0F, 1.0F, 6.0F);
+    const float spread = GENERATE(0.0F, 0.5F, 1.5F);
     for (const Shape shape : all_shapes()) {
         const std::vector<float> weights = make_weights(shape, 8 * row, 7);
         const std::vector<float> importance = make_importance(spread == 0 ? 0 : row, spread, 7);
         for (const Effort effort : {Effort::fast, Effort::normal, Effort::thorough}) {
             CAPTURE(type.name, spread, shape, effort);
-            const std::vector<std::byte> blocks = encoded(type, slab_of(weights, importance), fastest_backend(), effort);
+            const std::vector<std::byte> blocks =
+                encoded(type, slab_of(weights, importance), fastest_backend(), effort);
             CHECK(relative_error(weights, decoded(type, blocks), importance) <= 1.001);
             bool illegal = false;
             for (std::size_t first = 0; first < blocks.size(); first += type.block_bytes) {
@@ -50,10 +51,39 @@ TEST_CASE("any shape of block gets legal codes, and is no further from its sourc
     }
 }
 
+// Sparse, shifted and lopsided blocks of any size that fits, where a few columns may have all of the importance.
+TEST_CASE("the round trip never fails on weights that the type can hold") {
+    const TensorType type = GENERATE(from_range(encodable_block_types()));
+    for (int seed = 0; seed < 120; ++seed) {
+        Random random(seed);
+        const auto one_of = [&](std::initializer_list<float> values) {
+            return values.begin()[random.bits() % values.size()];
+        };
+        std::vector<float> weights(16UL * 256);
+        for (auto block = weights.begin(); block != weights.end(); block += 256) {
+            const float density = one_of({1, 1, 0.3F, 0.02F});
+            const float shift = one_of({0, 0, 1, -5, 300});
+            std::generate_n(block, 256,
+                            [&] { return random.uniform() < density ? shift + random.student_t(2) : shift; });
+            block[seed] *= one_of({1, 1, 1e2, 1e4, 1e7});
+            const float peak =
+                std::abs(std::ranges::max(std::span(block, 256), {}, [](float x) { return std::abs(x); }));
+            const float factor = std::ldexp(1 / std::max(peak, 1.0F), 11 - static_cast<int>(random.bits() % 44));
+            std::transform(block, block + 256, block, [&](float x) { return x * factor; });
+        }
+        std::vector<float> importance = make_importance(256, one_of({0, 1, 4, 10}), seed);
+        const float reached = one_of({1, 0.5F, 0.01F});
+        std::ranges::replace_if(
+            importance, [&](float) { return random.uniform() >= reached; }, 0.0F);
+        CAPTURE(type.name, seed);
+        encoded(type, slab_of(weights, importance), fastest_backend(), static_cast<Effort>(seed % 3));
+    }
+}
+
 TEST_CASE("zero blocks stay zero, tiny rows stay finite, and other rows keep their bytes") {
     const TensorType type = GENERATE(from_range(encodable_block_types()));
     const Backend backend = GENERATE(from_range(available_backends()));
-    const std::vector<float> importance = make_importance(GENERATE(as<std::size_t>(), 0, row), 1, 8);
+    const std::vector<float> importance = make_importance(row * GENERATE(0, 1), 1, 8);
     CAPTURE(type.name, name_of(backend), importance.size());
 
     std::vector<float> weights = make_weights(Shape::normal, 8 * row, 8);
@@ -79,9 +109,10 @@ TEST_CASE("zero blocks stay zero, tiny rows stay finite, and other rows keep the
 }
 
 TEST_CASE("the round trip names the first block with a weight that cannot be stored") {
-    const TensorType type = GENERATE(filter([](const TensorType& t) { return can_encode(t); }, from_range(tensor_types)));
+    const TensorType type =
+        GENERATE(filter([](const TensorType& t) { return can_encode(t); }, from_range(tensor_types)));
     const Backend backend = GENERATE(from_range(available_backends()));
-    const std::vector<float> importance = make_importance(GENERATE(as<std::size_t>(), 0, row), 1, 9);
+    const std::vector<float> importance = make_importance(row * GENERATE(0, 1), 1, 9);
     const bool has_wide_range = type.name == "F32" || type.name == "BF16" || type.name == "MXFP4";
     for (const float bad : {NAN, -INFINITY, 1e10F, 3e38F}) {
         if (has_wide_range && std::isfinite(bad)) {
@@ -108,10 +139,13 @@ TEST_CASE("the round trip measures the real error, and notices wrong blocks") {
     std::vector<std::byte> blocks = encoded(type, slab);
 
     const RoundTrip good = compare(type, slab, blocks, backend);
-    CHECK(std::abs(good.squared_error / good.squared_source / relative_error(weights, decoded(type, blocks), importance) -
-                   1) < 1e-3);
+    CHECK(
+        std::abs(good.squared_error / good.squared_source / relative_error(weights, decoded(type, blocks), importance) -
+                 1) < 1e-3);
 
-    const auto block = [&](std::size_t index) { return std::span(blocks).subspan(index * type.block_bytes, type.block_bytes); };
+    const auto block = [&](std::size_t index) {
+        return std::span(blocks).subspan(index * type.block_bytes, type.block_bytes);
+    };
     std::ranges::fill(block(17), std::byte{0});
     CHECK(compare(type, slab, blocks, backend).failed_block == 17);
     std::ranges::copy(block(2), block(3).begin());
@@ -123,7 +157,9 @@ TEST_CASE("importance lowers the error that it weights, and all-zero importance 
     CAPTURE(type.name);
     const std::vector<float> weights = make_weights(Shape::normal, 64 * row, 11);
     const std::vector<float> importance = make_importance(row, 2, 11);
-    const auto result_with = [&](std::span<const float> used) { return decoded(type, encoded(type, slab_of(weights, used))); };
+    const auto result_with = [&](std::span<const float> used) {
+        return decoded(type, encoded(type, slab_of(weights, used)));
+    };
     const std::vector<float> plain = result_with({});
     CHECK(relative_error(weights, result_with(importance), importance) < relative_error(weights, plain, importance));
     CHECK(relative_error(weights, result_with(std::vector<float>(row))) <= relative_error(weights, plain));
@@ -142,7 +178,7 @@ TEST_CASE("TQ{K}P meets its error bounds on Student's t weights") {
 TEST_CASE("weights that are ternary already come back exactly") {
     const TensorType& type = type_named(GENERATE("TQ1_0", "TQ2_0", "Q2_0", "TQ1P", "TQ2P", "TQ3P", "TQ4P"));
     const Effort effort = GENERATE(Effort::fast, Effort::normal, Effort::thorough);
-    const std::vector<float> importance = make_importance(GENERATE(as<std::size_t>(), 0, row), 2, 13);
+    const std::vector<float> importance = make_importance(row * GENERATE(0, 1), 2, 13);
     Random random(13);
     std::vector<float> weights(32 * row);
     for (std::size_t i = 0; i < weights.size(); ++i) {

@@ -22,13 +22,13 @@ TEMPLATE_TEST_CASE("the grid search finds what brute force finds", "", blocks::I
     Random random(14);
     for (int trial = 0; trial < 2000; ++trial) {
         Floats targets[size];
-        Floats emphasis[size];
+        Floats importance[size];
         for (int c = 0; c < size; ++c) {
             targets[c] = lowest - gap + (span + 2 * gap) * random.uniform();
-            emphasis[c] = std::exp(static_cast<float>(trial % 3) * random.normal());
+            importance[c] = std::exp(static_cast<float>(trial % 3) * random.normal());
         }
         Floats scaled[size];
-        Nearest::scale_emphasis(emphasis, scaled);
+        Nearest::scale_importance(importance, scaled);
         const auto distance = [&](int entry) {
             double sum = 0;
             for (int c = 0; c < size; ++c) {

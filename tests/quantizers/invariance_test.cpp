@@ -1,13 +1,12 @@
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <xxhash.h>
 
 #include "formats/registry.h"
-#include "tests/quantizers/samples.h"
 #include "tests/support/catch.h"
+#include "tests/support/models.h"
+#include "tests/support/weights.h"
 
 namespace quantlane::test {
 namespace {
@@ -40,10 +39,12 @@ TEST_CASE("every back end writes the stored checksums") {
         }
         table += '\n';
     }
-    std::ostringstream stored;
-    stored << std::ifstream(QUANTLANE_SOURCE_DIR "/tests/quantizers/checksums.txt").rdbuf();
-    INFO(name_of(backend) << " wrote this. If a search was meant to change, it is the new checksums.txt:\n" << table);
-    CHECK((table == stored.str()));
+    if (table != read_file(QUANTLANE_SOURCE_DIR "/tests/quantizers/checksums.txt")) {
+        const std::string written = QUANTLANE_BIN_DIR "/../checksums.txt";
+        write_file(written, table);
+        FAIL(name_of(backend) << " differs. If a search was meant to change, the new table is " << written);
+    }
+    SUCCEED();
 }
 
 TEST_CASE("every back end writes the same bytes as the scalar one") {

@@ -1,10 +1,8 @@
 #include "tests/support/peer.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cstdint>
 #include <stdexcept>
 
 #include "tests/support/catch.h"
@@ -55,29 +53,6 @@ double number_after(const std::string& output, std::string_view label) {
         throw std::runtime_error(fmt::format("no \"{}\" in:\n{}", label, output));
     }
     return std::stod(output.substr(output.find_first_not_of(" :=", found + label.size())));
-}
-
-void* ggml_symbol(const std::string& name) {
-    static void* const library = dlopen(cache_path("peer/lib/libggml-base.so").c_str(), RTLD_NOW);
-    void* symbol = library == nullptr ? nullptr : dlsym(library, name.c_str());
-    if (symbol == nullptr) {
-        const char* reason = dlerror();
-        throw std::runtime_error(fmt::format("cannot load {}: {}", name, reason == nullptr ? "no library" : reason));
-    }
-    return symbol;
-}
-
-bool peer_knows(const TensorType& type) {
-    constexpr std::uint32_t type_count = 42;  // In build 9222.
-    return type.id < type_count;
-}
-
-std::vector<float> peer_decode(const TensorType& type, std::span<const std::byte> blocks) {
-    const std::string name = ggml_function<const char*(std::uint32_t)>("ggml_type_name")(type.id);
-    std::vector<float> weights(blocks.size() / type.block_bytes * type.block_weights);
-    ggml_function<void(const void*, float*, std::int64_t)>("dequantize_row_" + name)(
-        blocks.data(), weights.data(), static_cast<std::int64_t>(weights.size()));
-    return weights;
 }
 
 }  // namespace quantlane::test

@@ -1,13 +1,9 @@
 // llama.cpp, the oracle. scripts/fetch installs it.
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
-#include <span>
 #include <string>
 #include <vector>
-
-#include "formats/tensor_type.h"
 
 namespace quantlane::test {
 
@@ -26,18 +22,5 @@ void run_quantize(const std::filesystem::path& input, std::string_view type, con
 
 // The number that follows `label` and any blanks, colons or equals signs.
 double number_after(const std::string& output, std::string_view label);
-
-// A function of libggml-base, which stays loaded.
-void* ggml_symbol(const std::string& name);
-
-template <class Function>
-Function* ggml_function(const std::string& name) {
-    return reinterpret_cast<Function*>(ggml_symbol(name));
-}
-
-[[nodiscard]] bool peer_knows(const TensorType& type);
-
-// Through ggml's own decoder for a block type that it knows.
-std::vector<float> peer_decode(const TensorType& type, std::span<const std::byte> blocks);
 
 }  // namespace quantlane::test

@@ -1,4 +1,4 @@
-#include "tests/quantizers/samples.h"
+#include "tests/support/weights.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,32 @@
+// Annotations for code that is compiled into every back end, the GPU's included.
+#pragma once
+
+// QUANTLANE_INLINE code is never left as a shared symbol, which the linker could take from a back end that this CPU
+// cannot run. QUANTLANE_FUNCTION may be, so it is for functions in a back end's own namespace.
+//
+// QUANTLANE_UNROLL turns a field's positions into constants, and small arrays into registers.
+#ifdef __CUDACC__
+#define QUANTLANE_INLINE __device__ __forceinline__
+#define QUANTLANE_FUNCTION __device__
+#define QUANTLANE_NOINLINE __device__ __noinline__
+#define QUANTLANE_UNROLL _Pragma("unroll")
+#else
+#define QUANTLANE_INLINE [[gnu::always_inline]] inline
+#define QUANTLANE_FUNCTION
+#define QUANTLANE_NOINLINE [[gnu::noinline]]
+#define QUANTLANE_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+namespace quantlane {
+
+// A constant table, where the running code can index it. On the GPU that is global memory: constant memory would
+// serve threads with different indices one at a time.
+#ifdef __CUDACC__
+template <const auto& table>
+__device__ constexpr auto in_memory = table;
+#else
+template <const auto& table>
+inline constexpr const auto& in_memory = table;
+#endif
+
+}  // namespace quantlane

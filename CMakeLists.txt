@@ -5,6 +5,7 @@ option(BUILD_TESTING "Build the tests" ON)
 
 include(cmake/CompilerOptions.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
 
 add_subdirectory(formats)
 add_subdirectory(quantizers)

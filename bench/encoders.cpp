@@ -12,7 +12,7 @@
 #include "formats/registry.h"
 #include "lib/source/gguf_source.h"
 #include "quantizers/codec.h"
-#include "samples/random.h"
+#include "quantizers/random.h"
 
 namespace {
 

@@ -44,4 +44,8 @@ constexpr const TensorType& type_named(std::string_view name) {
     throw std::logic_error("no such tensor type");
 }
 
+constexpr std::size_t place_of(const TensorType& type) {
+    return &type_named(type.name) - tensor_types.data();
+}
+
 }  // namespace quantlane

@@ -1,6 +1,6 @@
 embed_tables(${PROJECT_BINARY_DIR}/generated/patterns patterns/planes.txt)
 
-add_library(quantlane_quantizers STATIC codec.cpp patterns/patterns.cpp)
+add_library(quantlane_quantizers STATIC codec.cpp gpu/gpu_codec.cpp patterns/patterns.cpp)
 target_link_libraries(quantlane_quantizers PUBLIC quantlane_formats PRIVATE PkgConfig::highway)
 
 # Compiles `sources` for one back end. Highway switches the instructions on inside each file; no -march flag does.
@@ -33,3 +33,15 @@ endforeach()
 
 add_executable(generate_patterns EXCLUDE_FROM_ALL patterns/generate.cpp patterns/patterns.cpp)
 target_link_libraries(generate_patterns PRIVATE quantlane_formats)
+
+if(quantlane_has_cuda)
+    add_library(quantlane_cuda OBJECT gpu/kernels.cu)
+    # Not linked to the formats library, whose compiler options are the host's.
+    target_include_directories(quantlane_cuda PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+    target_compile_definitions(quantlane_cuda PRIVATE QUANTLANE_BACKEND=on_gpu)
+    set_target_properties(quantlane_cuda PROPERTIES COMPILE_OPTIONS "${quantlane_nvcc_options}")
+    target_sources(quantlane_quantizers PRIVATE gpu/cuda_device.cpp $<TARGET_OBJECTS:quantlane_cuda>)
+    target_link_libraries(quantlane_quantizers PRIVATE CUDA::cudart_static)
+else()
+    target_sources(quantlane_quantizers PRIVATE gpu/no_cuda.cpp)
+endif()

@@ -8,34 +8,44 @@
 
 #include "formats/registry.h"
 #include "quantizers/cpu/kernels.h"
+#include "quantizers/lanes/float_type.h"
 
 namespace quantlane {
 namespace {
 
-struct UsableBackend {
+struct BuiltIn {
     Backend backend;
     const Kernels* kernels;
+    std::int64_t needed_targets;  // Highway's.
 };
 
-const std::vector<UsableBackend>& usable_backends() {
-    static const std::vector<UsableBackend> usable = [] {
-        std::vector<UsableBackend> found{{Backend::scalar, &scalar::kernels}};
+constexpr std::array built_in{
+    BuiltIn{Backend::scalar, &scalar::kernels, 0},
 #ifdef QUANTLANE_HAS_avx2
-        if ((hwy::SupportedTargets() & HWY_AVX2) != 0) {
-            found.push_back({Backend::avx2, &avx2::kernels});
-        }
+    BuiltIn{Backend::avx2, &avx2::kernels, HWY_AVX2},
 #endif
 #ifdef QUANTLANE_HAS_avx512
-        if ((hwy::SupportedTargets() & HWY_AVX3) != 0) {
-            found.push_back({Backend::avx512, &avx512::kernels});
-        }
+    BuiltIn{Backend::avx512, &avx512::kernels, HWY_AVX3},
 #endif
 #ifdef QUANTLANE_HAS_neon
-        found.push_back({Backend::neon, &neon::kernels});  // Every 64-bit Arm CPU has it.
+    BuiltIn{Backend::neon, &neon::kernels, 0},  // Every 64-bit Arm CPU has it.
 #endif
+};
+
+const std::vector<BuiltIn>& usable_backends() {
+    static const std::vector<BuiltIn> usable = [] {
+        const std::int64_t supported = hwy::SupportedTargets();
+        std::vector<BuiltIn> found(built_in.begin(), built_in.end());
+        std::erase_if(found, [&](const BuiltIn& each) { return (each.needed_targets & ~supported) != 0; });
         return found;
     }();
     return usable;
+}
+
+std::vector<Backend> backends_of(std::span<const BuiltIn> entries) {
+    std::vector<Backend> backends(entries.size());
+    std::ranges::transform(entries, backends.begin(), &BuiltIn::backend);
+    return backends;
 }
 
 void require(bool condition, const char* broken_rule) {
@@ -45,21 +55,13 @@ void require(bool condition, const char* broken_rule) {
 }
 
 const Kernels& kernels_of(Backend backend) {
-    const auto found = std::ranges::find(usable_backends(), backend, &UsableBackend::backend);
+    const auto found = std::ranges::find(usable_backends(), backend, &BuiltIn::backend);
     require(found != usable_backends().end(), "the back end is not available");
     return *found->kernels;
 }
 
-std::size_t place_of(const TensorType& type) {
-    return &type_named(type.name) - tensor_types.data();
-}
-
-bool is_source_type(const TensorType& type) {
-    return type == blocks::F32::type || type == blocks::F16::type || type == blocks::BF16::type;
-}
-
 void check_sizes(const TensorType& type, const Slab& slab, std::size_t block_bytes) {
-    require(is_source_type(*slab.type), "a slab must hold F32, F16 or BF16");
+    require(is_float_type(*slab.type), "a slab must hold F32, F16 or BF16");
     const std::uint64_t weights = slab.bytes.size() / slab.type->block_bytes;
     require(type.fits(weights) && type.bytes_for(weights) == block_bytes, "the slab and its blocks differ in size");
     if (!slab.importance.empty()) {
@@ -77,10 +79,12 @@ std::string_view name_of(Backend backend) {
     return names.at(static_cast<std::size_t>(backend));
 }
 
+std::vector<Backend> built_in_backends() {
+    return backends_of(built_in);
+}
+
 std::vector<Backend> available_backends() {
-    std::vector<Backend> backends(usable_backends().size());
-    std::ranges::transform(usable_backends(), backends.begin(), &UsableBackend::backend);
-    return backends;
+    return backends_of(usable_backends());
 }
 
 Backend fastest_backend() {
@@ -99,7 +103,7 @@ RoundTrip encode(const TensorType& type, const Slab& slab, std::span<std::byte> 
 }
 
 RoundTrip compare(const TensorType& type, const Slab& slab, std::span<const std::byte> blocks, Backend backend) {
-    require(type.is_quantized() || is_source_type(type), "the type cannot be compared");
+    require(type.is_quantized() || is_float_type(type), "the type cannot be compared");
     check_sizes(type, slab, blocks.size());
     return kernels_of(backend).compare(place_of(type), slab, blocks);
 }

@@ -16,7 +16,8 @@ enum class Backend : std::uint8_t { scalar, avx2, avx512, neon };
 
 std::string_view name_of(Backend backend);
 
-// Those that are built in and that this CPU can run, slowest first.
+// The CPU's back ends, slowest first: all that this build has, and those of them that this CPU can run.
+std::vector<Backend> built_in_backends();
 std::vector<Backend> available_backends();
 Backend fastest_backend();
 

@@ -1,2 +1,5 @@
-add_executable(make_sample make_sample.cpp sample_model.cpp)
-target_link_libraries(make_sample PRIVATE quantlane_app_common)
+add_library(quantlane_sample_model STATIC sample_model.cpp)
+target_link_libraries(quantlane_sample_model PUBLIC quantlane_lib)
+
+add_executable(make_sample make_sample.cpp)
+target_link_libraries(make_sample PRIVATE quantlane_app_common quantlane_sample_model)

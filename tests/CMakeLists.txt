@@ -8,7 +8,7 @@ target_compile_definitions(quantlane_test_support PUBLIC
     QUANTLANE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
 # One program for each folder of tests.
-foreach(area formats quantizers plan import pipeline cli peer)
+foreach(area formats quantizers plan import pipeline gpu cli peer)
     file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
     if(sources)
         add_executable(test_${area} ${sources})
@@ -17,3 +17,8 @@ foreach(area formats quantizers plan import pipeline cli peer)
         add_test(NAME ${area} COMMAND test_${area})
     endif()
 endforeach()
+target_link_libraries(test_gpu PRIVATE quantlane_gpu_check)
+
+if(quantlane_has_cuda)
+    add_test(NAME ptx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/check_ptx ${quantlane_ptx_folder})
+endif()

@@ -8,8 +8,12 @@
 namespace quantlane {
 
 // Adds --version and parses. Returns false if it has answered that or --help, and so nothing is left to do.
-inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv) {
-    app.set_version_flag("--version", app.get_name() + " (quantlane) " QUANTLANE_VERSION);
+inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv,
+                               std::string (*version_details)() = nullptr) {
+    app.set_version_flag("--version", [&app, version_details] {
+        return app.get_name() + " (quantlane) " QUANTLANE_VERSION +
+               (version_details == nullptr ? "" : version_details());
+    });
     try {
         app.parse(argc, argv);
         return true;

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
@@ -16,8 +18,26 @@
 namespace quantlane {
 namespace {
 
+Placement place(const Options& options, const Plan& plan) {
+    const PipelineOptions& pipeline = options.pipeline;
+    const auto open_gpu = [&] { return gpu::open_cuda_device(options.device); };
+    if (pipeline.gpu_required) {
+        try {
+            std::unique_ptr<gpu::Device> device = open_gpu();
+            std::string reason = "as asked, on " + device->name();
+            return {std::move(device), std::move(reason)};
+        } catch (const gpu::DeviceError& error) {
+            throw UsageError("--backend cuda", error.what(), "use --backend auto; --version lists what is usable here");
+        }
+    }
+    if (!options.automatic_backend) {
+        return {nullptr, "as asked"};
+    }
+    return place_job(estimate_cpu_seconds(plan, pipeline.backend, pipeline.effort), pipeline.threads, open_gpu);
+}
+
 PipelineResult write_output(const Options& options, const Source& source, const Plan& plan,
-                            const std::filesystem::path& path) {
+                            const std::filesystem::path& path, gpu::Device* device) {
     std::vector<std::filesystem::path> inputs = source.files();
     if (options.imatrix) {
         inputs.push_back(*options.imatrix);
@@ -26,6 +46,7 @@ PipelineResult write_output(const Options& options, const Source& source, const 
 
     ProgressBar bar;
     PipelineOptions pipeline = options.pipeline;
+    pipeline.gpu = device;
     if (!options.quiet) {
         pipeline.listener = bar.listener();
     }
@@ -39,11 +60,15 @@ void quantize(const Options& options) {
     const Plan plan =
         make_plan(*source, *options.preset, {.pure = options.pure, .imatrix = imatrix ? &*imatrix : nullptr});
 
-    Report report{options, *source, plan,
+    const Placement placement = place(options, plan);
+    Report report{options, *source, plan, placement,
                   options.output ? *options.output : default_output(options.input, options.preset->name)};
     if (!options.dry_run) {
-        report.result = write_output(options, *source, plan, report.output);
+        report.result = write_output(options, *source, plan, report.output, placement.gpu.get());
         report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    }
+    if (options.quiet && report.result && report.result->gpu_failure) {
+        fmt::print(stderr, "warning: {}\n", report.backend_reason());
     }
     if (options.json || !options.quiet) {
         std::fputs((options.json ? as_json(report) : as_text(report)).c_str(), stdout);

@@ -14,6 +14,7 @@ namespace quantlane {
 namespace {
 
 constexpr int most_threads = 1024;
+constexpr int most_devices = 1024;
 constexpr std::array backends{Backend::scalar, Backend::avx2, Backend::avx512, Backend::neon};
 constexpr std::array efforts{Effort::fast, Effort::normal, Effort::thorough};
 
@@ -34,6 +35,18 @@ std::string list_presets() {
     return text;
 }
 
+std::string list_backends() {
+    std::vector<std::string> built_in = names_of(built_in_backends());
+    if (gpu::cuda_is_built_in()) {
+        built_in.emplace_back("cuda");
+    }
+    std::vector<std::string> usable = names_of(available_backends());
+    for (const std::string& device : gpu::usable_cuda_devices()) {
+        usable.push_back(fmt::format("cuda (device {})", device));
+    }
+    return fmt::format("\nback ends built in: {}\nusable here: {}", fmt::join(built_in, ", "), fmt::join(usable, ", "));
+}
+
 const Preset& choose_preset(const std::string& name) {
     try {
         return preset_named(name);
@@ -49,7 +62,7 @@ Backend choose_backend(const std::string& name) {
             return backend;
         }
     }
-    if (name != "auto") {
+    if (name != "auto" && name != "cuda") {
         throw UsageError("--backend " + name, "this machine cannot run that back end",
                          fmt::format("choose one of {}", fmt::join(names_of(available, {"auto"}), ", ")));
     }
@@ -91,18 +104,26 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         ->type_name("N")
         ->check(CLI::Range(1, most_threads).description(""));
     app.add_option("--backend", backend, "Default: the fastest. All write the same bytes")
-        ->transform(CLI::IsMember(names_of(backends, {"auto"}), CLI::ignore_case));
+        ->transform(CLI::IsMember(names_of(backends, {"auto", "cuda"}), CLI::ignore_case));
+    app.add_option("--device", options.device, "Which GPU, counted from 0")
+        ->type_name("N")
+        ->check(CLI::Range(0, most_devices).description(""));
+    app.add_option("--max-memory", options.pipeline.gpu_memory, "The most GPU memory to use, such as 512M. Default: 1G")
+        ->type_name("SIZE")
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
     app.add_option("--effort", effort, "How hard the encoders search. Default: normal")
         ->transform(CLI::IsMember(names_of(efforts), CLI::ignore_case));
     app.add_flag("--dry-run", options.dry_run, "Print the plan and write nothing");
     app.add_flag("--json", options.json, "Print the summary or the plan as JSON");
     app.add_flag("-q,--quiet", options.quiet, "Print only errors, and JSON if asked for");
-    if (!parse_command_line(app, argc, argv)) {
+    if (!parse_command_line(app, argc, argv, list_backends)) {
         return std::nullopt;
     }
 
     options.preset = &choose_preset(preset);
     options.pipeline.backend = choose_backend(backend);
+    options.automatic_backend = backend == "auto";
+    options.pipeline.gpu_required = backend == "cuda";
     options.pipeline.effort = *std::ranges::find_if(efforts, [&](Effort each) { return name_of(each) == effort; });
     return options;
 }

@@ -15,6 +15,8 @@ struct Options {
     std::optional<std::filesystem::path> imatrix;
     const Preset* preset = nullptr;
     PipelineOptions pipeline;
+    bool automatic_backend = true;  // `pipeline.gpu_required` is set for --backend cuda.
+    int device = 0;
     bool pure = false;
     bool dry_run = false;
     bool json = false;

@@ -15,6 +15,15 @@ std::uint64_t Report::input_bytes() const {
     return bytes;
 }
 
+std::string_view Report::backend() const {
+    return placement.gpu != nullptr && !(result && result->gpu_failure) ? "cuda" : name_of(options.pipeline.backend);
+}
+
+std::string Report::backend_reason() const {
+    return result && result->gpu_failure ? "the CPU did the work again after a failure of the " + *result->gpu_failure
+                                         : placement.reason;
+}
+
 double Report::bits_per_weight() const {
     std::uint64_t bytes = 0;
     for (const PlannedTensor& tensor : plan.tensors) {

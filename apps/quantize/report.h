@@ -7,6 +7,7 @@
 
 #include "apps/quantize/options.h"
 #include "lib/pipeline/pipeline.h"
+#include "lib/pipeline/placement.h"
 
 namespace quantlane {
 
@@ -15,6 +16,7 @@ struct Report {
     const Options& options;
     const Source& source;
     const Plan& plan;
+    const Placement& placement;
     std::filesystem::path output;
     std::optional<PipelineResult> result{};  // Absent from a dry run.
     double seconds = 0;
@@ -23,6 +25,10 @@ struct Report {
         return *source.tensors()[tensor.source_index].type;
     }
     [[nodiscard]] std::uint64_t input_bytes() const;
+
+    // The back end that wrote the file, or would.
+    [[nodiscard]] std::string_view backend() const;
+    [[nodiscard]] std::string backend_reason() const;
 
     // Of the tensors, without the header and padding.
     [[nodiscard]] double bits_per_weight() const;

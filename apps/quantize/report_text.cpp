@@ -69,8 +69,9 @@ std::string summarise(const Report& report) {
                         report.result ? "" : " (dry run: not written)");
     text += fmt::format("preset    {}{}: {}\n", report.plan.preset->name, options.pure ? ", pure" : "",
                         count_types(report.plan));
-    text += fmt::format("back end  {}, {}, {} effort\n", name_of(options.pipeline.backend),
-                        format_plural(options.pipeline.threads, "thread"), name_of(options.pipeline.effort));
+    text += fmt::format("back end  {}, {}, {} effort ({})\n", report.backend(),
+                        format_plural(options.pipeline.threads, "thread"), name_of(options.pipeline.effort),
+                        report.backend_reason());
     if (report.result) {
         text += fmt::format("time      {}, {} weights/s\n", format_duration(report.seconds),
                             format_count(weights / report.seconds));

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "lib/pipeline/checksum.h"
+#include "lib/pipeline/gpu_writer.h"
 #include "lib/pipeline/read_back.h"
 #include "lib/pipeline/slab_converter.h"
 #include "lib/pipeline/slabs.h"
@@ -16,21 +17,9 @@ namespace {
 // batch of slabs bounds the memory that this takes.
 constexpr std::size_t slabs_per_batch = 1 << 16;
 
-struct Tally {
-    double squared_error = 0;
-    double squared_source = 0;
-    std::uint64_t hash = 0;
-
-    void add(const Tally& other) {
-        squared_error += other.squared_error;
-        squared_source += other.squared_source;
-        hash += other.hash;
-    }
-};
-
 // Returns a tally for each tensor.
-std::vector<Tally> write_tensors(const Source& source, const Plan& plan, OutputFile& output,
-                                 const PipelineOptions& options) {
+std::vector<Tally> write_tensors_on_cpu(const Source& source, const Plan& plan, OutputFile& output,
+                                        const PipelineOptions& options) {
     const Slabs slabs(plan);
     ProgressCounter progress(Stage::encoding, total_weights(plan), options.listener);
     std::mutex turn_to_write;
@@ -59,12 +48,27 @@ std::vector<Tally> write_tensors(const Source& source, const Plan& plan, OutputF
     return tensors;
 }
 
+std::vector<Tally> write_tensors(const Source& source, const Plan& plan, OutputFile& output,
+                                 const PipelineOptions& options, std::optional<std::string>& gpu_failure) {
+    if (options.gpu != nullptr) {
+        try {
+            return write_tensors_on_gpu(source, plan, output, options);
+        } catch (const gpu::DeviceError& error) {
+            if (options.gpu_required) {
+                throw;
+            }
+            gpu_failure = error.what();  // Nothing that it wrote is trusted: every tensor is done again.
+        }
+    }
+    return write_tensors_on_cpu(source, plan, output, options);
+}
+
 }  // namespace
 
 PipelineResult run_pipeline(const Source& source, const Plan& plan, OutputFile& output,
                             const PipelineOptions& options) {
     PipelineResult result;
-    for (const Tally& tensor : write_tensors(source, plan, output, options)) {
+    for (const Tally& tensor : write_tensors(source, plan, output, options, result.gpu_failure)) {
         result.relative_errors.push_back(tensor.squared_source > 0 ? tensor.squared_error / tensor.squared_source : 0);
         result.tensor_hashes.push_back(tensor.hash);
     }

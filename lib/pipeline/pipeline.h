@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "formats/io/output_file.h"
@@ -10,6 +12,7 @@
 #include "lib/plan/plan.h"
 #include "lib/source/source.h"
 #include "quantizers/codec.h"
+#include "quantizers/gpu/device.h"
 
 namespace quantlane {
 
@@ -18,6 +21,10 @@ struct PipelineOptions {
     Backend backend = fastest_backend();
     Effort effort = Effort::normal;
     ProgressListener listener{};
+
+    gpu::Device* gpu = nullptr;
+    bool gpu_required = false;  // Otherwise the CPU takes over if the GPU fails.
+    std::uint64_t gpu_memory = std::uint64_t{1} << 30;
 };
 
 // The vectors follow the plan's tensors. Nothing here depends on the number of threads.
@@ -25,6 +32,7 @@ struct PipelineResult {
     std::vector<double> relative_errors;  // Squared error over squared source, weighted by importance.
     std::vector<std::uint64_t> tensor_hashes;
     std::uint64_t checksum = 0;
+    std::optional<std::string> gpu_failure;  // Why the CPU took over.
 };
 
 // Fills `output`, which has the plan's size, and commits it if every check passes.

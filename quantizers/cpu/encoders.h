@@ -16,6 +16,15 @@ extern const BlockEncoders linear_encoders;
 extern const BlockEncoders grid_encoders;
 extern const BlockEncoders ternary_encoders;
 
+inline BlockEncoder block_encoder(std::size_t type) {
+    for (const BlockEncoders* family : {&linear_encoders, &grid_encoders, &ternary_encoders}) {
+        if ((*family)[type] != nullptr) {
+            return (*family)[type];
+        }
+    }
+    return nullptr;
+}
+
 // The call finds the searches that the including file has, which taking their address here would not.
 template <class Format>
 void encode_tile(const Block& block, Ints* __restrict words) {
@@ -26,7 +35,7 @@ void encode_tile(const Block& block, Ints* __restrict words) {
 template <class Format, class... Families>
 constexpr BlockEncoder encoder_of() {
     if constexpr ((std::derived_from<Format, Families> || ...)) {
-        if constexpr (requires(Block block, Ints * words) { encode_block<Format>(block, words); }) {
+        if constexpr (HasSearch<Format>) {
             return &encode_tile<Format>;
         }
     }

@@ -1,5 +1,6 @@
 // Runs the searches and decoders over slabs, a tile at a time.
 #include "quantizers/cpu/encoders.h"
+#include "quantizers/cpu/float_runs.h"
 #include "quantizers/cpu/tiles.h"
 #include "quantizers/search/round_trip.h"
 
@@ -50,15 +51,6 @@ constexpr auto decoders_of(FormatList<Formats...> /*registry*/) {
 }
 
 constexpr auto decoders = decoders_of(blocks::All());
-
-BlockEncoder block_encoder(std::size_t type) {
-    for (const BlockEncoders* family : {&linear_encoders, &grid_encoders, &ternary_encoders}) {
-        if ((*family)[type] != nullptr) {
-            return (*family)[type];
-        }
-    }
-    return nullptr;
-}
 
 int lanes_used(std::size_t first_block, std::size_t block_count) {
     return static_cast<int>(std::min<std::size_t>(lane_count, block_count - first_block));
@@ -123,9 +115,7 @@ RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std
 }
 
 bool has_encoder(std::size_t place) {
-    const TensorType& type = tensor_types[place];
-    return block_encoder(place) != nullptr || type == blocks::F32::type || type == blocks::F16::type ||
-           type == blocks::BF16::type;
+    return block_encoder(place) != nullptr || is_float_type(tensor_types[place]);
 }
 
 RoundTrip compare_slab(std::size_t place, const Slab& slab, std::span<const std::byte> blocks) {

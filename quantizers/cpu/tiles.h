@@ -1,7 +1,7 @@
 // A tile is one block in each lane. This file moves tiles between memory and lanes.
 #pragma once
 
-#include "quantizers/lanes/float_runs.h"
+#include "quantizers/lanes/floats.h"
 #include "quantizers/search/block.h"
 
 namespace quantlane::QUANTLANE_BACKEND {

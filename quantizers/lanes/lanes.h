@@ -18,10 +18,12 @@
 #include <cstring>
 #include <limits>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 #include "formats/portable.h"
 #include "quantizers/cpu/kernels.h"
+#include "quantizers/lanes/float_type.h"
 #include "quantizers/patterns/patterns.h"
 
 #ifdef HWY_BASELINE_TARGETS

@@ -14,7 +14,7 @@
 #include <fmt/ranges.h>
 
 #include "quantizers/patterns/patterns.h"
-#include "samples/random.h"
+#include "quantizers/random.h"
 
 namespace {
 

@@ -16,6 +16,12 @@ struct Block {
     const patterns::Table* patterns;  // For one plane, two planes, and so on.
 };
 
+// Whether one of the searches that the file includes takes this format.
+template <class Format>
+concept HasSearch = requires(Block block, Ints* words) {
+    encode_block<Format>(block, words);
+};
+
 // Turns a block's importance into shares of its largest, which it returns.
 QUANTLANE_INLINE Floats normalise_importance(Floats* importance, int count) {
     Floats largest[4] = {0.0F, 0.0F, 0.0F, 0.0F};

@@ -66,6 +66,8 @@ QUANTLANE_INLINE Ints least_of(const Ints* costs) {
 template <class Format>
 class NearestEntry {
     using Shape = GridShape<Format>;
+    using EachHalf = std::make_integer_sequence<int, Shape::halves>;
+    static constexpr int key_mask = (1 << Shape::key_bits) - 1;
     static constexpr int size = Shape::size;
     static constexpr int radix = Shape::radix;
     static constexpr float lowest = Format::levels[0];
@@ -105,12 +107,8 @@ public:
             add_every_pair<Shape::pairs>(pair_costs[2], pair_costs[3], half_costs[1]);
         }
 
-        constexpr int key_mask = (1 << Shape::key_bits) - 1;
-        const Ints none = std::numeric_limits<int>::max() - key_mask;
-        Ints least[4] = {none, none, none, none};
-        offer_parts<0>(size == 8 ? half_costs[0] : pair_costs[0], size == 8 ? half_costs[1] : pair_costs[1], least,
-                       std::make_integer_sequence<int, Shape::halves>());
-        return min(min(least[0], least[1]), min(least[2], least[3])) & key_mask;
+        const Ints least = size == 8 ? least_from_part(half_costs[0], half_costs[1]) : least_from_part(pair_costs[0], pair_costs[1]);
+        return least & key_mask;
     }
 
     QUANTLANE_INLINE static Ints index_of(Ints key) {
@@ -167,14 +165,35 @@ private:
         }
     }
 
-    // One part of the second halves at a time, so that its costs stay in registers.
     template <int part, int... firsts>
-    QUANTLANE_INLINE static void offer_parts(const Ints* first_costs, const Ints* second_costs, Ints* least,
-                                             std::integer_sequence<int, firsts...> each_half) {
-        (offer<part, firsts>(first_costs, second_costs + part * Shape::part_size, least), ...);
-        if constexpr (part + 1 < Shape::parts) {
-            offer_parts<part + 1>(first_costs, second_costs, least, each_half);
+    QUANTLANE_INLINE static Ints least_with_part(const Ints* first_costs, const Ints* part_costs,
+                                                 std::integer_sequence<int, firsts...> /*each_half*/) {
+        const Ints none = std::numeric_limits<int>::max() - key_mask;
+        Ints least[4] = {none, none, none, none};
+        (offer<part, firsts>(first_costs, part_costs, least), ...);
+        return min(min(least[0], least[1]), min(least[2], least[3]));
+    }
+
+    template <int part>
+    QUANTLANE_NOINLINE static Ints least_with_part_apart(const Ints* first_costs, const Ints* part_costs) {
+        return least_with_part<part>(first_costs, part_costs, EachHalf());
+    }
+
+    // One part of the second halves at a time, so that its costs stay in registers. For the largest grid only a call
+    // keeps the compiler from mixing the parts and running out of them.
+    template <int part = 0>
+    QUANTLANE_INLINE static Ints least_from_part(const Ints* first_costs, const Ints* second_costs) {
+        const Ints* part_costs = second_costs + part * Shape::part_size;
+        Ints least;
+        if constexpr (blocks::grid_entries<Format> > 1024) {
+            least = least_with_part_apart<part>(first_costs, part_costs);
+        } else {
+            least = least_with_part<part>(first_costs, part_costs, EachHalf());
         }
+        if constexpr (part + 1 < Shape::parts) {
+            least = min(least, least_from_part<part + 1>(first_costs, second_costs));
+        }
+        return least;
     }
 };
 

@@ -39,4 +39,13 @@ QUANTLANE_INLINE Verdict judge(const Block& source, const Floats* decoded, int c
     return {error, square, (error <= mul_add(square, 1.001F, 0x1p-120F)) & (square < infinity) & kept};
 }
 
+// For the float types: adds one value to a verdict.
+QUANTLANE_INLINE void judge_value(Floats source, Floats stored, Verdict& total) {
+    constexpr float largest_summed = 0x1p40F;  // Masks hold huge values, which must not overflow the report.
+    const Floats miss = abs(stored - source);
+    const Floats size = min(abs(source), largest_summed);
+    total = {mul_add(min(miss, size), min(miss, size), total.squared_error), mul_add(size, size, total.squared_source),
+             total.passed & (miss <= abs(source)) & (miss < infinity)};
+}
+
 }  // namespace quantlane::QUANTLANE_BACKEND

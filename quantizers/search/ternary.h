@@ -14,7 +14,7 @@
 namespace quantlane::QUANTLANE_BACKEND {
 
 template <int planes>
-QUANTLANE_FUNCTION void choose_pattern(const Block& block, Floats* scales) {
+QUANTLANE_NOINLINE void choose_pattern(const Block& block, Floats* scales) {
     const Floats* weights = block.weights;
     constexpr int bins = patterns::bin_count(planes);
     const Floats peak = abs(peak_of<256>(weights));
@@ -148,13 +148,11 @@ QUANTLANE_INLINE void write_trits(Ints* words, const Ints* codes) {
     }
 }
 
-template <std::derived_from<blocks::Ternary> Format>
-QUANTLANE_FUNCTION void encode_block(const Block& block, Ints* __restrict words) {
+template <class Format>
+QUANTLANE_NOINLINE void refine_and_write(const Block& block, Floats* scales, Ints* __restrict words) {
     constexpr int planes = Format::planes;
     constexpr int batch = PlaneSums<planes>::batch;
     constexpr ByEffort<int> rounds{1, 2, 5};
-    Floats scales[planes];
-    choose_pattern<planes>(block, scales);
 
     Ints codes[256];
     for (int rounds_left = rounds.at(block.effort); rounds_left > 0; --rounds_left) {
@@ -186,6 +184,14 @@ QUANTLANE_FUNCTION void encode_block(const Block& block, Ints* __restrict words)
     for (int plane = 0; plane < planes; ++plane) {
         write_field<Format::scales>(words, plane, to_half(scales[plane]));
     }
+}
+
+// The two steps are not inlined, so that their large arrays share the stack. On a GPU that is scarce.
+template <std::derived_from<blocks::Ternary> Format>
+QUANTLANE_FUNCTION void encode_block(const Block& block, Ints* __restrict words) {
+    Floats scales[Format::planes];
+    choose_pattern<Format::planes>(block, scales);
+    refine_and_write<Format>(block, scales, words);
 }
 
 }  // namespace quantlane::QUANTLANE_BACKEND

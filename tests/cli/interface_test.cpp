@@ -41,6 +41,14 @@ TEST_CASE("hard case 35: wrong usage is refused with status 2", "[cli]") {
     workspace.refuses_usage(job("Q4_0", {"--backend", foreign}), {foreign, "cannot run", "scalar"});
 }
 
+TEST_CASE("a GPU that is asked for and missing is a refusal, never a run on the CPU", "[cli]") {
+    const Workspace workspace(make_model());
+    workspace.refuses_usage(job("Q4_0", {"--backend", "cuda", "--device", "999"}), {"--backend cuda", "GPU"});
+    workspace.refuses_usage(job("Q4_0", {"--max-memory", "plenty"}), {"--max-memory"});
+    check_contains(workspace.succeeds(job("Q4_0", {"--max-memory", "256M"})).out, {"too small to gain from a GPU"});
+    check_contains(workspace.succeeds({"--version"}).out, {"built in: scalar", "usable here: scalar"});
+}
+
 TEST_CASE("the imatrix and the effort reach the encoders", "[cli]") {
     const Model model = make_model();
     const Workspace workspace(model);

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "formats/registry.h"
-#include "samples/random.h"
+#include "quantizers/random.h"
 #include "tests/support/catch.h"
 #include "tests/support/weights.h"
 

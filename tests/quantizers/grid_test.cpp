@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "quantizers/random.h"
 #include "quantizers/search/nearest_entry.h"
-#include "samples/random.h"
 #include "tests/support/catch.h"
 
 namespace quantlane::scalar {

@@ -5,7 +5,7 @@
 #include <iterator>
 
 #include "formats/registry.h"
-#include "samples/random.h"
+#include "quantizers/random.h"
 #include "tests/support/catch.h"
 
 namespace quantlane::test {

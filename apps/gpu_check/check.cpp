@@ -1,0 +1,99 @@
+#include "apps/gpu_check/check.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <chrono>
+#include <random>
+#include <system_error>
+
+#include "apps/common/units.h"
+#include "formats/registry.h"
+#include "lib/gpu_check/type_check.h"
+#include "lib/pipeline/pipeline.h"
+#include "lib/source/gguf_source.h"
+
+namespace quantlane {
+namespace {
+
+namespace fs = std::filesystem;
+using Print = std::function<void(const std::string&)>;
+
+// A name that nothing else has. The file goes when this does.
+class ScratchFile {
+public:
+    explicit ScratchFile(const fs::path& folder)
+        : path_(folder / fmt::format("gpu-check-{:08x}.gguf", std::random_device()())) {}
+    ScratchFile(const ScratchFile&) = delete;
+    ScratchFile& operator=(const ScratchFile&) = delete;
+    ~ScratchFile() {
+        std::error_code ignored;
+        fs::remove(path_, ignored);
+    }
+
+    [[nodiscard]] const fs::path& path() const { return path_; }
+
+private:
+    fs::path path_;
+};
+
+struct Run {
+    std::uint64_t checksum;
+    double seconds;
+};
+
+Run convert(const Source& source, std::string_view preset, const fs::path& path, gpu::Device* device) {
+    const auto start = std::chrono::steady_clock::now();
+    const Plan plan = make_plan(source, preset_named(preset));
+    OutputFile output(path, plan.layout.file_bytes, {});
+    const PipelineResult result = run_pipeline(source, plan, output, {.gpu = device, .gpu_required = true});
+    return {result.checksum, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+}
+
+int check_types(gpu::Device& device, const CheckOptions& options, const Print& print) {
+    int failures = 0;
+    print(fmt::format("{:<9} {:>12}  against the CPU", "type", "G weights/s"));
+    for (const TensorType& type : tensor_types) {
+        const std::vector<std::string> differences = compare_with_cpu(device, type, fastest_backend());
+        const bool timed = options.with_speeds && differences.empty() && can_encode(type);
+        print(fmt::format("{:<9} {:>12}  {}", type.name,
+                          timed ? fmt::format("{:.1f}", time_kernel(device, type, options.kernel_weights) / 1e9) : "",
+                          differences.empty() ? "same" : fmt::format("DIFFERS in {}", fmt::join(differences, ", "))));
+        failures += differences.empty() ? 0 : 1;
+    }
+    return failures;
+}
+
+int check_files(gpu::Device& device, const CheckOptions& options, const Print& print) {
+    const ScratchFile model_file(options.folder);
+    convert(SampleModel(options.model), "F16", model_file.path(), nullptr);
+    const GgufSource model(model_file.path());
+    print(fmt::format("\nA whole F16 file of {}, on {}", format_bytes(fs::file_size(model_file.path())),
+                      format_plural(default_threads(), "thread")));
+    int failures = 0;
+    for (const std::string_view preset : {"Q4_K_M", "IQ3_S", "TQ3P"}) {
+        const Run on_gpu = convert(model, preset, ScratchFile(options.folder).path(), &device);
+        const Run on_cpu = convert(model, preset, ScratchFile(options.folder).path(), nullptr);
+        print(fmt::format("{:<9} GPU {}, CPU {}  {}", preset, format_duration(on_gpu.seconds),
+                          format_duration(on_cpu.seconds), on_gpu.checksum == on_cpu.checksum ? "same" : "DIFFERS"));
+        failures += on_gpu.checksum == on_cpu.checksum ? 0 : 1;
+    }
+    return failures;
+}
+
+}  // namespace
+
+void check_gpu(gpu::Device& device, const CheckOptions& options, const Print& print) {
+    print(fmt::format("{}, {}\n", device.name(), format_plural(device.multiprocessors(), "multiprocessor")));
+    int failures = check_types(device, options, print);
+    if (failures == 0 && options.with_speeds) {
+        failures = check_files(device, options, print);
+    }
+    if (failures > 0) {
+        throw Error(device.name(), fmt::format("it differs from the CPU in {}", format_plural(failures, "check")),
+                    "quantize with a CPU --backend, and please report the lines above");
+    }
+    print("\nThe GPU writes the CPU's bytes.");
+}
+
+}  // namespace quantlane

@@ -1,0 +1,40 @@
+#include <cstdio>
+
+#include "apps/common/command_line.h"
+#include "apps/gpu_check/check.h"
+
+namespace quantlane {
+namespace {
+
+void run(int argc, const char* const* argv) {
+    CheckOptions options;
+    int device = 0;
+    bool quick = false;
+    std::string folder;
+    CLI::App app("Compares a GPU with the CPU for every type, and measures its speed.", "gpu-check");
+    app.add_option("--device", device, "Which GPU, counted from 0")->type_name("N")->check(CLI::NonNegativeNumber);
+    app.add_flag("--quick", quick, "Only compare the types; measure nothing");
+    app.add_option("--layers", options.model.layers, "The size of the generated model. Default: 4, about 2 GB")
+        ->check(CLI::Range(1, 512));
+    app.add_option("--folder", folder, "Where that model goes for the while. Default: the temporary folder");
+    if (!parse_command_line(app, argc, argv)) {
+        return;
+    }
+    options.with_speeds = !quick;
+    options.folder = folder.empty() ? std::filesystem::temp_directory_path() : std::filesystem::path(folder);
+    try {
+        check_gpu(*gpu::open_cuda_device(device), options, [](const std::string& line) {
+            std::puts(line.c_str());
+            std::fflush(stdout);
+        });
+    } catch (const gpu::DeviceError& error) {
+        throw Error("gpu-check", error.what(), "quantize needs no GPU; docs/gpu.md says what it takes to use one");
+    }
+}
+
+}  // namespace
+}  // namespace quantlane
+
+int main(int argc, char** argv) {
+    return quantlane::run_program([&] { quantlane::run(argc, argv); });
+}

@@ -1,0 +1,135 @@
+#include "lib/gpu_check/type_check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <chrono>
+#include <cmath>
+
+#include "formats/registry.h"
+#include "quantizers/gpu/gpu_codec.h"
+#include "quantizers/random.h"
+
+namespace quantlane {
+namespace {
+
+struct Case {
+    std::string_view source_type;
+    Effort effort;
+    float importance_spread;  // 0 for no importance. At 9, some blocks need the second attempt.
+    std::uint64_t row_blocks;
+    std::uint64_t rows;         // In each expert.
+    std::uint64_t first_block;  // Blocks here are 256 weights, which suits every type.
+    std::uint64_t blocks;
+};
+
+constexpr std::array cases{
+    Case{"F16", Effort::normal, 1, 3, 5, 4, 37},    // From inside a row of one expert to inside a row of the third.
+    Case{"BF16", Effort::normal, 0, 1, 1, 0, 33},   // One more than a team.
+    Case{"F32", Effort::fast, 9, 1, 2, 1, 31},      // One less, and many experts.
+    Case{"F16", Effort::thorough, 1, 40, 1, 9, 2},  // Less than a row.
+    Case{"F32", Effort::fast, 0, 1, 1, 0, 1},
+};
+
+std::vector<std::byte> make_source(const TensorType& type, std::size_t count, Random& random) {
+    std::vector<float> weights(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        // Among ordinary blocks are some of zeros, some near underflow, and some ruled by an outlier.
+        constexpr std::array sizes{0.02F, 0.02F, 0.0F, 0.02F, 1e-6F, 0.02F, 1e-4F};
+        weights[i] = i % (256 * sizes.size()) == 1600 ? -50 : sizes.at(i / 256 % sizes.size()) * random.student_t(5);
+    }
+    std::vector<std::byte> bytes(type.bytes_for(count));
+    encode(type, {&type_named("F32"), std::as_bytes(std::span(weights))}, bytes, fastest_backend());
+    return bytes;
+}
+
+std::vector<float> make_importance(std::size_t count, float spread, Random& random) {
+    std::vector<float> importance(spread == 0 ? 0 : count);
+    std::ranges::generate(importance, [&] { return std::exp(spread * random.normal()); });
+    return importance;
+}
+
+// Repeats the slab's bytes until there are `weights` weights.
+gpu::Encoded encode_on(gpu::GpuCodec& codec, const TensorType& type, Slab slab, std::uint64_t weights, Effort effort) {
+    const std::span<std::byte> pinned = codec.source_buffer(slab.type->bytes_for(weights));
+    for (std::size_t done = 0; done < pinned.size(); done += slab.bytes.size()) {
+        std::copy_n(slab.bytes.begin(), std::min(slab.bytes.size(), pinned.size() - done), &pinned[done]);
+    }
+    slab.bytes = pinned;
+    codec.start_encoding(type, slab, effort);
+    return codec.finish_encoding();
+}
+
+bool encodes_alike(gpu::Device& device, const TensorType& type, const Case& test, Backend backend, Random& random) {
+    const TensorType& source_type = type_named(test.source_type);
+    const std::uint64_t weights = 256 * test.blocks;
+    const std::uint64_t experts = gpu::divide_up(test.first_block + test.blocks, test.row_blocks * test.rows);
+    const std::vector<std::byte> source = make_source(source_type, weights, random);
+    const std::vector<float> importance =
+        make_importance(256 * test.row_blocks * experts, test.importance_spread, random);
+    const Slab slab{&source_type,          source, importance, 256 * test.row_blocks, 256 * test.row_blocks * test.rows,
+                    256 * test.first_block};
+
+    std::vector<std::byte> expected(type.bytes_for(weights));
+    const RoundTrip on_cpu = encode(type, slab, expected, backend, test.effort);
+    gpu::GpuCodec codec(device, gpu::Footprint::of(type, slab, weights));
+    const gpu::Encoded on_gpu = encode_on(codec, type, slab, weights, test.effort);
+    // The sums are added in another order.
+    const auto near = [](double a, double b) { return std::abs(a - b) <= 1e-3 * b; };
+    return on_gpu.passed && std::ranges::equal(on_gpu.blocks, expected) &&
+           near(on_gpu.squared_error, on_cpu.squared_error) && near(on_gpu.squared_source, on_cpu.squared_source);
+}
+
+// Random bytes reach every code. Some scales are then NaN, whose bits are each machine's own.
+bool decodes_alike(gpu::Device& device, const TensorType& type, Backend backend, Random& random) {
+    const std::size_t block_count = type.is_quantized() ? 67 : 9001;
+    std::vector<std::byte> blocks(block_count * type.block_bytes);
+    std::ranges::generate(blocks, [&] { return static_cast<std::byte>(random.bits()); });
+    std::vector<float> on_cpu(block_count * type.block_weights);
+    std::vector<float> on_gpu(on_cpu.size());
+    decode(type, blocks, on_cpu, backend);
+    gpu::GpuCodec(device, {on_gpu.size() * sizeof(float), blocks.size()}).decode(type, blocks, on_gpu);
+    return std::ranges::equal(on_cpu, on_gpu, [](float a, float b) {
+        return std::bit_cast<std::uint32_t>(a) == std::bit_cast<std::uint32_t>(b) || (std::isnan(a) && std::isnan(b));
+    });
+}
+
+}  // namespace
+
+std::vector<std::string> compare_with_cpu(gpu::Device& device, const TensorType& type, Backend backend) {
+    Random random(type.id);
+    std::vector<std::string> differences;
+    if (!decodes_alike(device, type, backend, random)) {
+        differences.emplace_back("decoding");
+    }
+    for (std::size_t index = 0; index < cases.size() && can_encode(type); ++index) {
+        try {
+            if (!encodes_alike(device, type, cases.at(index), backend, random)) {
+                differences.push_back(fmt::format("case {}", index));
+            }
+        } catch (const gpu::DeviceError& error) {
+            differences.push_back(fmt::format("case {} ({})", index, error.what()));
+        }
+    }
+    return differences;
+}
+
+double time_kernel(gpu::Device& device, const TensorType& type, std::uint64_t weights) {
+    constexpr std::uint64_t row_length = 4096;
+    constexpr int launches = 5;
+    Random random(1);
+    const std::vector<std::byte> source = make_source(type_named("F16"), 64 * row_length, random);
+    const std::vector<float> importance = make_importance(row_length, 1, random);
+    const Slab slab{&type_named("F16"), source, importance, row_length, weights};
+    gpu::GpuCodec codec(device, gpu::Footprint::of(type, slab, weights));
+    encode_on(codec, type, slab, weights, Effort::normal);
+
+    const auto start = std::chrono::steady_clock::now();
+    codec.repeat_kernel(launches);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    return static_cast<double>(launches * weights) / time.count();
+}
+
+}  // namespace quantlane

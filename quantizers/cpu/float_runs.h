@@ -1,0 +1,45 @@
+// Converts and compares runs of F32, F16 and BF16 values. Here a lane is one value.
+#pragma once
+
+#include "quantizers/lanes/floats.h"
+#include "quantizers/search/round_trip.h"
+
+namespace quantlane::QUANTLANE_BACKEND {
+
+// Loads the vector at `first`; past `count` it holds zeros.
+QUANTLANE_INLINE Floats load_floats(FloatType type, const std::byte* run, std::size_t first, std::size_t count) {
+    if (first + lane_count <= count) [[likely]] {
+        return load_floats(type, run + first * size_of(type));
+    }
+    std::byte padded[sizeof(Floats)] = {};
+    std::memcpy(padded, run + first * size_of(type), (count - first) * size_of(type));
+    return load_floats(type, padded);
+}
+
+QUANTLANE_INLINE void convert_floats(FloatType from_type, const std::byte* from, FloatType to_type, std::byte* to,
+                                     std::size_t count) {
+    std::size_t first = 0;
+    for (; first + lane_count <= count; first += lane_count) {
+        store_floats(to_type, load_floats(from_type, from + first * size_of(from_type)), to + first * size_of(to_type));
+    }
+    if (first < count) {
+        std::byte padded[sizeof(Floats)];
+        store_floats(to_type, load_floats(from_type, from, first, count), padded);
+        std::memcpy(to + first * size_of(to_type), padded, (count - first) * size_of(to_type));
+    }
+}
+
+QUANTLANE_INLINE RoundTrip compare_floats(FloatType source_type, const std::byte* source, FloatType stored_type,
+                                          const std::byte* stored, std::size_t count) {
+    Verdict total{0.0F, 0.0F, Ints(0) == 0};
+    for (std::size_t first = 0; first < count; first += lane_count) {
+        judge_value(load_floats(source_type, source, first, count), load_floats(stored_type, stored, first, count),
+                    total);
+        if (const int lane = first_false_lane(total.passed); lane >= 0) {
+            return {.failed_block = first + lane};
+        }
+    }
+    return {sum_of_lanes(total.squared_error), sum_of_lanes(total.squared_source)};
+}
+
+}  // namespace quantlane::QUANTLANE_BACKEND

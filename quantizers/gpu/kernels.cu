@@ -1,0 +1,39 @@
+// One kernel for each type in the registry.
+#include "quantizers/gpu/kernel_bodies.h"
+#include "quantizers/gpu/kernels.h"
+#include "quantizers/search/all.h"
+
+namespace quantlane::QUANTLANE_BACKEND {
+
+struct CudaTeam {
+    [[nodiscard]] __device__ std::uint32_t index() const { return blockIdx.x; }
+
+    template <class Step>
+    __device__ __forceinline__ void each(const Step& step) const {
+        step(static_cast<int>(threadIdx.x));
+        __syncthreads();
+    }
+};
+
+// Shared memory limits how many teams run at once, so a thread may as well have every register that it can use.
+template <class Format>
+__global__ void __launch_bounds__(team_size, 1) kernel(const Launch launch) {
+    __shared__ TeamMemory<Format> shared;
+    if constexpr (HasSearch<Format>) {
+        kernel_body(launch, CudaTeam(), shared,
+                    [](const Block& block, Ints* __restrict words) { encode_block<Format>(block, words); });
+    } else {
+        kernel_body(launch, CudaTeam(), shared, nullptr);
+    }
+}
+
+template <class... Formats>
+const void* kernel_at(FormatList<Formats...> /*registry*/, std::size_t type) {
+    return std::array{reinterpret_cast<const void*>(&kernel<Formats>)...}.at(type);
+}
+
+}  // namespace quantlane::QUANTLANE_BACKEND
+
+const void* quantlane::gpu::kernel_of(std::size_t type) {
+    return QUANTLANE_BACKEND::kernel_at(blocks::All(), type);
+}

@@ -1,0 +1,50 @@
+// The GPU's lanes are the scalar back end's, so its compiled searches serve here.
+#define QUANTLANE_BACKEND scalar
+
+#include <memory>
+
+#include "quantizers/cpu/encoders.h"
+#include "quantizers/gpu/kernel_bodies.h"
+#include "tests/gpu/host_device.h"
+
+namespace quantlane::scalar {
+namespace {
+
+// Every other team runs its threads backwards, which shows a step that leans on another thread's work in that step.
+struct HostTeam {
+    std::uint32_t number;
+
+    [[nodiscard]] std::uint32_t index() const { return number; }
+
+    template <class Step>
+    void each(const Step& step) const {
+        for (int turn = 0; turn < team_size; ++turn) {
+            step(number % 2 == 0 ? turn : team_size - 1 - turn);
+        }
+    }
+};
+
+template <class Format>
+void run_kernel(const Launch& launch) {
+    const auto shared = std::make_unique<TeamMemory<Format>>();
+    for (std::uint32_t team = 0; team < launch.teams; ++team) {
+        std::memset(static_cast<void*>(shared.get()), 0xee, sizeof(*shared));
+        if constexpr (Format::type.is_quantized()) {
+            kernel_body(launch, HostTeam{team}, *shared, block_encoder(launch.type));
+        } else {
+            kernel_body(launch, HostTeam{team}, *shared, nullptr);
+        }
+    }
+}
+
+template <class... Formats>
+void run_kernel_of(FormatList<Formats...> /*registry*/, const Launch& launch) {
+    std::array{&run_kernel<Formats>...}.at(launch.type)(launch);
+}
+
+}  // namespace
+}  // namespace quantlane::scalar
+
+void quantlane::test::run_kernel_on_host(const gpu::Launch& launch) {
+    scalar::run_kernel_of(blocks::All(), launch);
+}

@@ -21,5 +21,6 @@ endif()
 
 if(QUANTLANE_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_compile_definitions(QUANTLANE_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()

@@ -14,7 +14,11 @@
 #define QUANTLANE_INLINE [[gnu::always_inline]] inline
 #define QUANTLANE_FUNCTION
 #define QUANTLANE_NOINLINE [[gnu::noinline]]
+#ifdef QUANTLANE_SANITIZE
+#define QUANTLANE_UNROLL  // Each copy of a loop's body would get its own checks, which take minutes to compile.
+#else
 #define QUANTLANE_UNROLL _Pragma("GCC unroll 32")
+#endif
 #endif
 
 namespace quantlane {

@@ -5,7 +5,7 @@
 namespace quantlane::checkpoint {
 namespace {
 
-constexpr std::array<std::string_view, 1> classes{"GPT2LMHeadModel"};
+constexpr std::array<std::string_view, 1> gpt2_classes{"GPT2LMHeadModel"};
 constexpr std::array<std::string_view, 2> attention_masks{".attn.bias", ".attn.masked_bias"};
 
 void refuse_variants(const Json& config) {
@@ -20,7 +20,7 @@ void refuse_variants(const Json& config) {
     }
 }
 
-Blueprint describe(const Json& config) {
+Blueprint describe_gpt2(const Json& config) {
     refuse_variants(config);
     Blueprint model;
     model.vocabulary = config["vocab_size"].count_between(1, largest_vocabulary);
@@ -58,6 +58,6 @@ Blueprint describe(const Json& config) {
 
 }  // namespace
 
-const Architecture gpt2{"gpt2", classes, "transformer.", "h.", attention_masks, describe};
+const Architecture gpt2{"gpt2", gpt2_classes, "transformer.", "h.", attention_masks, describe_gpt2};
 
 }  // namespace quantlane::checkpoint

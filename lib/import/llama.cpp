@@ -9,8 +9,8 @@
 namespace quantlane::checkpoint {
 namespace {
 
-constexpr std::array<std::string_view, 4> classes{"LlamaForCausalLM", "LLaMAForCausalLM", "MistralForCausalLM",
-                                                  "MixtralForCausalLM"};
+constexpr std::array<std::string_view, 4> llama_classes{"LlamaForCausalLM", "LLaMAForCausalLM", "MistralForCausalLM",
+                                                        "MixtralForCausalLM"};
 constexpr std::array<std::string_view, 3> buffers{".rotary_emb.inv_freq", ".attention.bias", ".attention.masked_bias"};
 
 constexpr Presence never = Presence::never;
@@ -83,7 +83,7 @@ void add_feed_forward(const Json& config, std::uint32_t width, Blueprint& model)
     layers.push_back(stacked({"block_sparse_moe.experts.{}.w2", "ffn_down_exps", width, inner}));
 }
 
-Blueprint describe(const Json& config) {
+Blueprint describe_llama(const Json& config) {
     Blueprint model;
     model.vocabulary = config["vocab_size"].count_between(1, largest_vocabulary);
     model.blocks = config["num_hidden_layers"].count_between(1, most_blocks);
@@ -107,6 +107,6 @@ Blueprint describe(const Json& config) {
 
 }  // namespace
 
-const Architecture llama{"llama", classes, "model.", "layers.", buffers, describe};
+const Architecture llama{"llama", llama_classes, "model.", "layers.", buffers, describe_llama};
 
 }  // namespace quantlane::checkpoint

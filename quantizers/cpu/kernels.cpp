@@ -56,6 +56,12 @@ int lanes_used(std::size_t first_block, std::size_t block_count) {
     return static_cast<int>(std::min<std::size_t>(lane_count, block_count - first_block));
 }
 
+QUANTLANE_INLINE void clear_words(const TensorType& type, Ints* words) {
+    for (int word = 0; word < (type.block_bytes + 15) / 16 * 4; ++word) {
+        words[word] = 0;
+    }
+}
+
 // Encodes each tile into `output`, if that is given. Then reads the tile back from `stored` and judges it.
 RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std::span<const std::byte> stored,
                      Effort effort) {
@@ -86,9 +92,7 @@ RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std
         Verdict verdict{};
         for (int attempts_left = block.has_imatrix ? 1 : 0;; --attempts_left) {
             if (output != nullptr) {
-                for (int word = 0; word < (type.block_bytes + 15) / 16 * 4; ++word) {
-                    words[word] = 0;
-                }
+                clear_words(type, words);
                 encoder(block, words);
                 run.store(words, output, first, used);
             }

@@ -131,7 +131,8 @@ private:
     // four gaps off at the most important position.
     QUANTLANE_INLINE static void cost_levels(Floats target, Floats importance, int place_value, Ints* costs) {
         constexpr float integers = 0x1.8p23F;  // Adding it leaves a rounded integer in a float's low bits.
-        constexpr float bound = (1 << (31 - Shape::key_bits)) / size - 16;
+        constexpr int room = (1 << (31 - Shape::key_bits)) / size;
+        constexpr float bound = room - 16;
         target = clamp(target, -4 * highest, 4 * highest);
         const Floats inside = clamp(target, lowest, highest);
         const Floats linear = importance * target * -2.0F;

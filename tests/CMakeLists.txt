@@ -1,5 +1,16 @@
 find_package(Catch2 REQUIRED)
 
+# Optimising the assertions takes far longer than running them.
+add_compile_options(-O0)
+
+# Each folder is compiled as one file, so that Catch2 is parsed once. Helpers in a folder need distinct names.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(support/main.cpp quantizers/grid_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# It instantiates the grid search, which is slower to compile unoptimised.
+set_source_files_properties(quantizers/grid_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(quantlane_test_support STATIC ${support_sources})
 target_link_libraries(quantlane_test_support PUBLIC quantlane_lib quantlane_ggml_peer Catch2::Catch2 PkgConfig::xxhash)

@@ -1,30 +1,24 @@
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <numeric>
 #include <string>
 
 #include "formats/registry.h"
 #include "tests/support/catch.h"
+#include "tests/support/models.h"
 #include "tests/support/paths.h"
 #include "tests/support/weights.h"
 
 namespace quantlane::test {
 namespace {
 
-std::vector<std::byte> read_file(const std::filesystem::path& path) {
-    std::vector<std::byte> bytes(std::filesystem::file_size(path));
-    std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
-    return bytes;
-}
-
 template <class Value>
 std::vector<float> decoded_values(std::string_view type, const std::vector<Value>& values, Backend backend) {
     return decoded(type_named(type), std::as_bytes(std::span(values)), backend);
 }
 
-template <class Value>
-std::vector<std::byte> bytes_of(const std::vector<Value>& values) {
+template <class Values>
+std::vector<std::byte> bytes_of(const Values& values) {
     const auto bytes = std::as_bytes(std::span(values));
     return {bytes.begin(), bytes.end()};
 }
@@ -38,8 +32,8 @@ TEST_CASE("decoders give the golden values bit for bit, from any number of block
             continue;
         }
         const std::string stem = "data/golden/" + std::string(type.name);
-        const std::vector<std::byte> blocks = read_file(shared_path(stem + ".blocks"));
-        const std::vector<std::byte> expected = read_file(shared_path(stem + ".f32"));
+        const std::vector<std::byte> blocks = bytes_of(read_file(shared_path(stem + ".blocks")));
+        const std::vector<std::byte> expected = bytes_of(read_file(shared_path(stem + ".f32")));
         for (const Backend backend : available_backends()) {
             CAPTURE(type.name, name_of(backend));
             CHECK(bytes_of(decoded(type, blocks, backend)) == expected);

@@ -182,7 +182,8 @@ TEST_CASE("weights that are ternary already come back exactly") {
     Random random(13);
     std::vector<float> weights(32 * row);
     for (std::size_t i = 0; i < weights.size(); ++i) {
-        const auto scale = static_cast<float>(1025 + i / 256 * 13) * 0x1p-16F;
+        const std::size_t block = i / 256;
+        const auto scale = static_cast<float>(1025 + block * 13) * 0x1p-16F;
         weights[i] = scale * static_cast<float>(static_cast<int>(random.bits() % 3) - 1);
     }
     CAPTURE(type.name, effort, importance.size());

@@ -1,5 +1,6 @@
 // Built on the scalar lanes. The invariance tests carry the result over to the other back ends.
-#define QUANTLANE_BACKEND scalar
+// The namespace is its own, or the linker would put this copy of the search into the scalar back end.
+#define QUANTLANE_BACKEND tested_lanes
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +9,7 @@
 #include "quantizers/search/nearest_entry.h"
 #include "tests/support/catch.h"
 
-namespace quantlane::scalar {
+namespace quantlane::tested_lanes {
 namespace {
 
 TEMPLATE_TEST_CASE("the grid search finds what brute force finds", "", blocks::IQ1_S, blocks::IQ2_XXS, blocks::IQ2_XS,
@@ -53,4 +54,4 @@ TEMPLATE_TEST_CASE("the grid search finds what brute force finds", "", blocks::I
 }
 
 }  // namespace
-}  // namespace quantlane::scalar
+}  // namespace quantlane::tested_lanes

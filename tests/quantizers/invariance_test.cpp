@@ -63,15 +63,15 @@ TEST_CASE("the bytes do not depend on where slabs are cut, and each expert has i
     const TensorType type = GENERATE(from_range(encodable_block_types()));
     const Backend backend = GENERATE(from_range(available_backends()));
     CAPTURE(type.name, name_of(backend));
-    const std::size_t row = 3UL * type.block_weights;
-    const std::size_t matrix = 4 * row;
+    const std::size_t length = 3UL * type.block_weights;
+    const std::size_t matrix = 4 * length;
     const std::vector<float> weights = make_weights(Shape::normal, 3 * matrix, 5);
-    const std::vector<float> importance = make_importance(3 * row, 2, 5);
+    const std::vector<float> importance = make_importance(3 * length, 2, 5);
 
     std::vector<std::byte> expected;
     for (std::size_t expert = 0; expert < 3; ++expert) {
         const Slab alone = slab_of(std::span(weights).subspan(expert * matrix, matrix),
-                                   std::span(importance).subspan(expert * row, row));
+                                   std::span(importance).subspan(expert * length, length));
         std::ranges::copy(encoded(type, alone), std::back_inserter(expected));
     }
 
@@ -79,7 +79,7 @@ TEST_CASE("the bytes do not depend on where slabs are cut, and each expert has i
     std::size_t first = 0;
     for (const std::size_t block_count : {1, 17, 2, 16}) {
         const auto piece = std::span(weights).subspan(first, block_count * type.block_weights);
-        const Slab slab{&type_named("F32"), std::as_bytes(piece), importance, row, matrix, first};
+        const Slab slab{&type_named("F32"), std::as_bytes(piece), importance, length, matrix, first};
         std::ranges::copy(encoded(type, slab, backend), std::back_inserter(pieces));
         first += piece.size();
     }

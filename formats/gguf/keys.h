@@ -8,6 +8,7 @@ namespace quantlane::keys {
 inline constexpr std::string_view alignment = "general.alignment";
 inline constexpr std::string_view architecture = "general.architecture";
 inline constexpr std::string_view file_type = "general.file_type";
+inline constexpr std::string_view kind_of_file = "general.type";
 inline constexpr std::string_view quantization_version = "general.quantization_version";
 
 inline constexpr std::string_view split_index = "split.no";

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "formats/error.h"
+#include "formats/gguf/reader.h"
 #include "formats/io/input_file.h"
 
 namespace quantlane {
@@ -60,6 +61,11 @@ std::optional<mode_t> check_destination(const fs::path& path, std::span<const fs
     if (access(path.c_str(), W_OK) != 0) {
         throw refusal(fmt::format("cannot replace the existing file: {}", reason(errno)),
                       "make it writable, or choose another output with -o");
+    }
+    // An earlier output is there to be replaced. Anything else was named by mistake.
+    if (old.st_size > 0 && path.extension() != ".gguf" && !has_gguf_magic(InputFile(path))) {
+        throw refusal("the output would replace a file that is not GGUF",
+                      "choose another output with -o, or remove the file");
     }
     return old.st_mode & ACCESSPERMS;
 }

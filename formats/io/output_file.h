@@ -20,8 +20,8 @@ public:
         named,    // A hidden file in the same folder.
     };
 
-    // Makes `size` zero bytes. Refuses a path that is one of `inputs` or anything but a writable regular file, and a
-    // size that cannot fit.
+    // Makes `size` zero bytes. Refuses a size that cannot fit, one of `inputs`, and any existing path but a writable
+    // regular file that is empty or is GGUF by name or content.
     OutputFile(std::filesystem::path path, std::uint64_t size, std::span<const std::filesystem::path> inputs,
                Staging staging = Staging::unnamed);
     OutputFile(const OutputFile&) = delete;

@@ -59,7 +59,7 @@ CheckpointSource::CheckpointSource(const std::filesystem::path& path) : folder_(
     map_ = checkpoint::map_tensors(folder_, architecture, model, checkpoint::open_shards(folder_, shards_));
 
     metadata_.set(keys::architecture, architecture.name);
-    metadata_.set("general.type", "model");
+    metadata_.set(keys::kind_of_file, "model");
     for (const MetadataEntry& setting : model.settings.entries()) {
         metadata_.set({fmt::format("{}.{}", architecture.name, setting.key), setting.type, setting.bytes});
     }

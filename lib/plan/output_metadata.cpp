@@ -55,6 +55,10 @@ void set_output_metadata(Plan& plan, const Source& source, const Imatrix* imatri
     const bool has_planes = std::any_of(plan.tensors.begin(), plan.tensors.end(), [](const PlannedTensor& tensor) {
         return tensor.output.type->kind == TypeKind::ternary_planes;
     });
+    if (has_planes) {
+        plan.notices.push_back(
+            fmt::format("{} needs a runtime with ternary planes; stock llama.cpp cannot load it", plan.preset->name));
+    }
     renew(metadata, keys::quantization_version, std::optional<std::uint32_t>(2));
     renew(metadata, keys::file_type, plan.preset->file_type);
     renew(metadata, keys::tqp_version, only_if(has_planes, tqp_version));

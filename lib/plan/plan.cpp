@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "formats/error.h"
 #include "formats/gguf/alignment.h"
+#include "formats/gguf/keys.h"
 #include "formats/gguf/type_ids.h"
 #include "lib/plan/estimated_importance.h"
 #include "lib/plan/fallbacks.h"
@@ -119,6 +121,11 @@ public:
         for (const std::string_view name : ignored_) {
             lines.push_back(fmt::format("the imatrix entry for {} has the wrong length and is ignored", name));
         }
+        if (const std::vector<std::string_view> strangers = entries_without_tensor(); !strangers.empty()) {
+            lines.push_back(
+                fmt::format("the imatrix may be another model's: it covers {} that this one lacks, such as {}",
+                            count_of(strangers.size()), strangers.front()));
+        }
         if (options_.imatrix != nullptr && !imatrix_used_) {
             lines.emplace_back("the imatrix has no effect: no tensor that it covers is being quantized");
         }
@@ -128,6 +135,20 @@ public:
 
 private:
     [[nodiscard]] bool is_mixed() const { return !options_.pure && preset_->base->is_quantized(); }
+
+    [[nodiscard]] std::vector<std::string_view> entries_without_tensor() const {
+        if (options_.imatrix == nullptr) {
+            return {};
+        }
+        std::set<std::string_view> names;
+        for (const auto& entry : options_.imatrix->entries) {
+            names.insert(entry.first);
+        }
+        for (const TensorInfo& tensor : source_->tensors()) {
+            names.erase(tensor.name);
+        }
+        return {names.begin(), names.end()};
+    }
 
     std::span<const float> importance_of(const TensorInfo& input, Role role) {
         if (options_.imatrix == nullptr) {
@@ -249,6 +270,10 @@ void lay_out(Plan& plan) {
 Plan make_plan(const Source& source, const Preset& preset, const PlanOptions& options) {
     if (source.tensors().empty()) {
         throw Error(source.path().string(), "holds no tensors", "give a model, not a vocabulary-only file");
+    }
+    if (source.metadata().get<std::string>(keys::kind_of_file) == "imatrix") {
+        throw Error(source.path().string(), "is an imatrix, not a model",
+                    "give the model as the input, and this file to --imatrix");
     }
     Plan plan;
     plan.preset = &preset;

@@ -4,21 +4,24 @@
 #include <algorithm>
 #include <limits>
 
+#include "lib/plan/presets.h"
 #include "tests/cli/workspace.h"
 #include "tests/support/catch.h"
 
 namespace quantlane::test {
 namespace {
 
-namespace fs = std::filesystem;
-
 const std::string matrix = "blk.0.attn_q.weight";
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
+Words pure_job(const Preset& preset) {
+    return job(std::string(preset.name), {"--pure", "--imatrix", "imatrix.gguf"});
+}
+
 }  // namespace
 
-TEST_CASE("hard case 1: a weight that is not finite is refused with its position", "[cli]") {
+TEST_CASE("a weight that is not finite is refused with its position", "[cli][hard-case]") {
     const std::string source_type = GENERATE("F32", "F16", "BF16");
     const std::string preset = GENERATE("Q4_K_M", "TQ3P", "F16");
     Model model = make_model({.type = source_type});
@@ -38,7 +41,7 @@ TEST_CASE("hard case 1: a weight that is not finite is refused with its position
     Workspace(model).refuses(job(preset), {"in.gguf: tensor " + expected});
 }
 
-TEST_CASE("hard case 1: the first of many is the one reported, on any number of threads", "[cli]") {
+TEST_CASE("the first of many is the one reported, on any number of threads", "[cli][hard-case]") {
     Model model;
     std::vector<float>& weights = model.add(matrix, {768, 100, 12}).weights(matrix);
     std::fill(weights.begin() + (3 * 100 + 41) * 768L + 200, weights.end(), not_a_number);
@@ -48,7 +51,7 @@ TEST_CASE("hard case 1: the first of many is the one reported, on any number of 
     }
 }
 
-TEST_CASE("hard case 1: copied blocks keep their bytes, unless a scale is not finite", "[cli]") {
+TEST_CASE("copied blocks keep their bytes, unless a scale is not finite", "[cli][hard-case]") {
     const Workspace workspace(make_model());
     workspace.succeeds(job("Q8_0"));
     std::string bytes = read_file(workspace / "out.gguf");
@@ -62,16 +65,58 @@ TEST_CASE("hard case 1: copied blocks keep their bytes, unless a scale is not fi
     workspace.refuses(job("Q8_0"), {last.name, "row 1, column 64 is NaN"});
 }
 
-TEST_CASE("hard cases 6 and 7: a weight too large for its type is refused, and the remedy works", "[cli]") {
-    const std::string preset = GENERATE("Q2_K", "Q4_K_M", "Q6_K", "Q4_0", "Q5_1", "Q8_0", "TQ3P", "F16");
+TEST_CASE("every preset keeps a huge weight or refuses it, and the remedy works", "[cli][hard-case]") {
     Model model = make_model({.type = "BF16"});
-    model.weights(matrix)[512 + 40] = preset == "F16" ? 1e5F : -1e10F;
+    model.weights(matrix)[512 + 40] = -1e10F;
     const Workspace workspace(model);
-    workspace.refuses(job(preset), {matrix, "row 1, column 40", "too large for", "--type BF16"});
-    workspace.succeeds(job("BF16"));
+    write_imatrix(workspace / "imatrix.gguf", make_importances(model));
+    for (const Preset& preset : presets()) {
+        if (preset.name == "F32" || preset.name == "BF16" || preset.name == "MXFP4_MOE") {
+            workspace.succeeds(pure_job(preset));
+        } else {
+            workspace.refuses(pure_job(preset), {matrix, "row 1, column 40", "too large for", "--type BF16"});
+        }
+    }
+    model.weights(matrix)[512 + 40] = 1e5F;
+    Workspace(model).refuses(job("F16"), {matrix, "row 1, column 40", "too large for F16"});
 }
 
-TEST_CASE("hard cases 2 and 9: an imatrix that is damaged or does not fit is refused", "[cli]") {
+TEST_CASE("every preset refuses NaN in a weight or in the imatrix", "[cli][hard-case]") {
+    Model model = make_model();
+    Importances importances = make_importances(model);
+    const bool in_imatrix = GENERATE(false, true);
+    (in_imatrix ? importances[matrix] : model.weights(matrix))[300] = not_a_number;
+    const Workspace workspace(model);
+    write_imatrix(workspace / "imatrix.gguf", importances);
+    for (const Preset& preset : presets()) {
+        workspace.refuses(pure_job(preset), {matrix, in_imatrix ? "value 300 is nan" : "row 0, column 300 is NaN"});
+    }
+}
+
+TEST_CASE("every preset finishes with an imatrix that lacks the last matrix, and names it", "[cli][hard-case]") {
+    const std::string last = "blk.1.ffn_up.weight";
+    const Model model = make_model();
+    Importances importances = make_importances(model);
+    importances.erase(last);
+    const Workspace workspace(model);
+    write_imatrix(workspace / "imatrix.gguf", importances);
+    for (const Preset& preset : presets()) {
+        CAPTURE(preset.name);
+        const std::string summary = workspace.succeeds(pure_job(preset)).out;
+        check_contains(summary, {preset.base->is_quantized() ? ": " + last + "\n" : "the imatrix has no effect"});
+        const bool widened = preset.name.starts_with("IQ1") || preset.name.starts_with("IQ2") ||
+                             preset.name == "IQ3_XXS" || preset.name == "Q2_K_S";
+        CHECK(workspace.type_of(last) == std::string(widened ? "Q4_K" : preset.base->name));
+    }
+}
+
+TEST_CASE("an imatrix in the model's place is refused", "[cli]") {
+    const Workspace workspace;
+    write_imatrix(workspace / "in.gguf", make_importances(make_model()));
+    workspace.refuses(job("Q4_K_M"), {"in.gguf", "is an imatrix", "--imatrix"});
+}
+
+TEST_CASE("an imatrix that is damaged or does not fit is refused", "[cli][hard-case]") {
     const ImatrixFormat format = GENERATE(ImatrixFormat::gguf, ImatrixFormat::legacy);
     const Model model = make_model();
     Importances importances = make_importances(model);
@@ -92,7 +137,7 @@ TEST_CASE("hard cases 2 and 9: an imatrix that is damaged or does not fit is ref
     workspace.refuses(job("Q4_K_M", {"--imatrix", "imatrix.dat"}), expected);
 }
 
-TEST_CASE("hard case 10: rows of 896 fall back, and both plan and summary say so", "[cli]") {
+TEST_CASE("rows of 896 fall back, and both plan and summary say so", "[cli][hard-case]") {
     const Workspace workspace(make_model({.row_length = 896}));
     const std::string plan = workspace.succeeds(job("Q4_K_M", {"--dry-run"})).out;
     const std::string summary = workspace.succeeds(job("Q4_K_M")).out;
@@ -113,7 +158,7 @@ TEST_CASE("hard case 10: rows of 896 fall back, and both plan and summary say so
     check_contains(summary, expected);
 }
 
-TEST_CASE("hard case 11: rows of 14 in four dimensions stay floats", "[cli]") {
+TEST_CASE("rows of 14 in four dimensions stay floats", "[cli][hard-case]") {
     const Workspace workspace(make_model().add("patch.weight", {14, 14, 3, 5}));
     workspace.succeeds(job("Q4_K_M"));
     CHECK(workspace.type_of("patch.weight") == "F16");
@@ -121,7 +166,7 @@ TEST_CASE("hard case 11: rows of 14 in four dimensions stay floats", "[cli]") {
     CHECK(std::ranges::find(header.tensors, "patch.weight", &TensorInfo::name)->bytes() == 14UL * 14 * 3 * 5 * 2);
 }
 
-TEST_CASE("hard case 20: a truncated file is refused", "[cli]") {
+TEST_CASE("a truncated file is refused", "[cli][hard-case]") {
     const Workspace workspace(make_model());
     const std::string whole = read_file(workspace / "in.gguf");
     for (const std::size_t size : {std::size_t{10}, whole.find(matrix), whole.size() / 2, whole.size() - 1}) {
@@ -130,7 +175,7 @@ TEST_CASE("hard case 20: a truncated file is refused", "[cli]") {
     }
 }
 
-TEST_CASE("hard case 21: a file that is not GGUF is refused with what it looks like", "[cli]") {
+TEST_CASE("a file that is not GGUF is refused with what it looks like", "[cli][hard-case]") {
     const Workspace workspace;
     workspace.refuses(job("Q4_K_M"), {"in.gguf", "No such file"});
     const std::vector<Words> files{{"", "empty"},
@@ -142,7 +187,7 @@ TEST_CASE("hard case 21: a file that is not GGUF is refused with what it looks l
     }
 }
 
-TEST_CASE("hard cases 22 and 23: shards merge into one file, if all are there", "[cli]") {
+TEST_CASE("shards merge into one file, if all are there", "[cli][hard-case]") {
     const Model model = make_model();
     const Workspace workspace(model);
     const auto shards = model.write_shards(workspace / "model-F16", {0, 10, model.tensors.size() - 10});
@@ -156,21 +201,22 @@ TEST_CASE("hard cases 22 and 23: shards merge into one file, if all are there", 
         CHECK_FALSE(workspace.header("model-Q4_K_M.gguf").metadata.contains("split.count"));
     }
     SECTION("missing") {
-        fs::remove(shards[2]);
+        std::filesystem::remove(shards[2]);
         workspace.refuses(arguments, {last});
     }
     SECTION("repeated") {
-        fs::copy_file(shards[1], shards[2], fs::copy_options::overwrite_existing);
+        std::filesystem::copy_file(shards[1], shards[2], std::filesystem::copy_options::overwrite_existing);
         workspace.refuses(arguments, {last});
     }
     SECTION("from another model") {
         const Model other = make_model({.blocks = 3});
-        fs::rename(other.write_shards(workspace / "other", {0, 10, other.tensors.size() - 10})[2], shards[2]);
+        std::filesystem::rename(other.write_shards(workspace / "other", {0, 10, other.tensors.size() - 10})[2],
+                                shards[2]);
         workspace.refuses(arguments, {last});
     }
 }
 
-TEST_CASE("hard cases 24 and 29: an unknown architecture and a huge vocabulary pass through", "[cli]") {
+TEST_CASE("an unknown architecture and a huge vocabulary pass through", "[cli][hard-case]") {
     Model model = make_model({.architecture = "invented"});
     Words strings;
     for (int i = 0; i < 500'000; ++i) {
@@ -191,7 +237,7 @@ TEST_CASE("hard cases 24 and 29: an unknown architecture and a huge vocabulary p
     }
 }
 
-TEST_CASE("hard case 25: attention in one layer of four, and a layer past the count", "[cli]") {
+TEST_CASE("attention in one layer of four, and a layer past the count", "[cli][hard-case]") {
     Model model = make_model({.blocks = 5});
     model.metadata.set("llama.block_count", std::uint32_t{4});
     std::erase_if(model.tensors, [](const TensorInfo& tensor) {
@@ -208,7 +254,7 @@ TEST_CASE("hard case 25: attention in one layer of four, and a layer past the co
     CHECK(workspace.type_of("blk.4.ffn_up.weight") == "Q4_K");
 }
 
-TEST_CASE("hard case 30: a length of 2^60 is refused", "[cli]") {
+TEST_CASE("a length of 2^60 is refused", "[cli][hard-case]") {
     const bool array = GENERATE(false, true);
     std::string bytes = "GGUF";
     gguf::append(bytes, std::uint32_t{3});

@@ -14,7 +14,7 @@ namespace quantlane::test {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-TEST_CASE("hard case 35: options count anywhere and in any letter case", "[cli]") {
+TEST_CASE("options count anywhere and in any letter case", "[cli][hard-case]") {
     const Workspace workspace(make_model());
     const ProcessResult result = workspace.succeeds(
         {"--type=q4_K_m", "in.gguf", "-o", "out.gguf", "--pure", "--backend", "SCALAR", "--effort", "Fast"});
@@ -23,7 +23,7 @@ TEST_CASE("hard case 35: options count anywhere and in any letter case", "[cli]"
     CHECK(result.err.empty());
 }
 
-TEST_CASE("hard case 35: wrong usage is refused with status 2", "[cli]") {
+TEST_CASE("wrong usage is refused with status 2", "[cli][hard-case]") {
     const Workspace workspace(make_model());
     workspace.refuses_usage(job("Q4_0", {"--pur"}), {"--pur"});
     workspace.refuses_usage({"in.gguf", "--tpye", "Q4_0"}, {"--tpye"});
@@ -121,7 +121,7 @@ TEST_CASE("names with control characters or broken UTF-8 stay text", "[cli]") {
     }
 }
 
-TEST_CASE("hard case 33: a terminal gets a progress bar with speed and time left, unless quiet", "[cli]") {
+TEST_CASE("a terminal gets a progress bar with speed and time left, unless quiet", "[cli][hard-case]") {
     const Workspace workspace(make_model());
     const ProcessResult shown = workspace.succeeds(job("Q4_K_M"), {.terminal = true});
     check_contains(shown.err, {"\rencoding [", "\rchecking [", "100%", "weights/s", " left"});

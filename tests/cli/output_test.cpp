@@ -15,12 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-#ifdef __has_feature
-#define QUANTLANE_HAS_FEATURE(name) __has_feature(name)
-#else
-#define QUANTLANE_HAS_FEATURE(name) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || QUANTLANE_HAS_FEATURE(address_sanitizer)
+#ifdef QUANTLANE_SANITIZE
 constexpr bool address_sanitizer = true;
 #else
 constexpr bool address_sanitizer = false;
@@ -90,7 +85,17 @@ TEST_CASE("the output is never an input, by any name", "[cli]") {
     workspace.refuses({"model-F16.gguf", "--type", "f16"}, {"same file as the input"});
 }
 
-TEST_CASE("hard case 15: an output that cannot or must not be written is refused", "[cli]") {
+TEST_CASE("an earlier output or an empty file is replaced, but no file of another kind", "[cli]") {
+    const Workspace workspace(make_model());
+    const Words arguments{"in.gguf", "--type", "Q4_0", "-o", "model.bin"};
+    write_file(workspace / "model.bin", "somebody's weights");
+    workspace.refuses(arguments, {"model.bin", "not GGUF"});
+    write_file(workspace / "model.bin", "");
+    workspace.succeeds(arguments);
+    workspace.succeeds(arguments);
+}
+
+TEST_CASE("an output that cannot or must not be written is refused", "[cli][hard-case]") {
     const Workspace workspace(make_model());
     fs::create_directory(workspace / "locked");
     write_file(workspace / "kept.gguf", "old");
@@ -114,7 +119,7 @@ TEST_CASE("hard case 15: an output that cannot or must not be written is refused
     }
 }
 
-TEST_CASE("hard case 14: a file-size limit is refused, and the older output stays", "[cli]") {
+TEST_CASE("a file-size limit is refused, and the older output stays", "[cli][hard-case]") {
     const Workspace workspace(make_model());
     workspace.succeeds(job("Q8_0"));
     const std::uint64_t size = fs::file_size(workspace / "out.gguf");
@@ -123,7 +128,7 @@ TEST_CASE("hard case 14: a file-size limit is refused, and the older output stay
     workspace.succeeds(job("Q8_0"), {.file_size_limit = size});
 }
 
-TEST_CASE("hard case 16: a run that is killed half-way leaves the folder as it was", "[cli]") {
+TEST_CASE("a run that is killed half-way leaves the folder as it was", "[cli][hard-case]") {
     const int number = GENERATE(SIGINT, SIGTERM, SIGKILL);
     const Workspace workspace;
     write_one_gibibyte_tensor(workspace / "in.gguf");
@@ -140,7 +145,7 @@ TEST_CASE("hard case 16: a run that is killed half-way leaves the folder as it w
     CHECK(workspace.listing() == before);
 }
 
-TEST_CASE("hard case 13: memory does not grow with a tensor of 1 GiB", "[cli]") {
+TEST_CASE("memory does not grow with a tensor of 1 GiB", "[cli][hard-case]") {
     const Workspace workspace;
     write_one_gibibyte_tensor(workspace / "in.gguf");
     const ProcessResult result = workspace.succeeds(job("Q4_0", {"--threads", "2"}));
@@ -152,7 +157,7 @@ TEST_CASE("hard case 13: memory does not grow with a tensor of 1 GiB", "[cli]") 
     CHECK(result.peak_memory <= std::uint64_t{96 + 2 * 16} << 20);
 }
 
-TEST_CASE("hard cases 31 and 32: threads, back end, folder and date leave the bytes alone", "[cli]") {
+TEST_CASE("threads, back end, folder and date leave the bytes alone", "[cli][hard-case]") {
     const std::string preset = GENERATE("Q4_K_M", "TQ3P");
     const Model model = make_model().add("blk.0.large.weight", {768, 400}, "F16");
     const Workspace first(model);

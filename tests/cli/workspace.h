@@ -25,6 +25,7 @@ public:
     [[nodiscard]] Process start(Words arguments, ProcessOptions options = {}) const;
 
     // Requires status 0.
+    // NOLINTNEXTLINE(modernize-use-nodiscard): most callers want only the check.
     ProcessResult succeeds(const Words& arguments, const ProcessOptions& options = {}) const;
 
     // Checks for status 1, one message that has all of `parts`, a remedy, and an unchanged folder.

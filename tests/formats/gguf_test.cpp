@@ -131,7 +131,7 @@ TEST_CASE("setting a key keeps its place, and a new key goes last", "[gguf]") {
     CHECK(serialise({3, metadata, {}}) == expected.data(0).bytes);
 }
 
-TEST_CASE("every truncation of a valid file is refused with its size", "[gguf][hard-case-20]") {
+TEST_CASE("every truncation of a valid file is refused with its size", "[gguf][hard-case]") {
     const std::string bytes = file_with_everything(GENERATE(1, 3)).bytes;
     for (std::size_t size = 1; size < bytes.size(); ++size) {
         check_refused([&] { parse(bytes.substr(0, size)); }, {"model.gguf", "truncated", fmt::format("has {} ", size)});
@@ -165,13 +165,13 @@ TEST_CASE("a file with changed bytes is refused, or is sound", "[gguf]") {
     CHECK(accepted > 100);
 }
 
-TEST_CASE("a file that is not GGUF is told by what it looks like", "[gguf][hard-case-21]") {
+TEST_CASE("a file that is not GGUF is told by what it looks like", "[gguf][hard-case]") {
     const std::vector<std::pair<std::string, std::string>> files{
         {"", "an empty file"},
         {"\xef\xbb\xbf\r\n<!DOCTYPE html><html>", "a web page"},
         {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", "git lfs pull"},
-        {"{\"error\": \"not found\"}", "JSON"},
-        {"{\"a\": 1,{\"", "JSON"},
+        {R"({"error": "not found"})", "JSON"},
+        {R"({"a": 1,{")", "JSON"},
         {"Entry not found", "text"},
         {"\x10\0\0\0\0\0\0\0{\"a\":{}}"s, "safetensors"},
         {"PK\x03\x04....", "zip"},
@@ -187,7 +187,7 @@ TEST_CASE("a file that is not GGUF is told by what it looks like", "[gguf][hard-
     check_file_refused(RawFile(0, 0, 0), "version 0");
 }
 
-TEST_CASE("a small file with a huge claim is refused", "[gguf][hard-case-30]") {
+TEST_CASE("a small file with a huge claim is refused", "[gguf][hard-case]") {
     const std::uint64_t huge = GENERATE(1ULL << 60, 1ULL << 61, ~0ULL);
     const auto key = [] { return RawFile(0, 1).text("key"); };
     for (RawFile file :
@@ -257,7 +257,7 @@ TEST_CASE("the layout honours any alignment", "[gguf]") {
     }
 }
 
-TEST_CASE("a contested type id is settled by the key or by sizes, or is refused", "[gguf][hard-case-27]") {
+TEST_CASE("a contested type id is settled by the key or by sizes, or is refused", "[gguf][hard-case]") {
     const auto sized = [](int id, std::uint64_t bytes) {
         return RawFile(1, 0).tensor("a", {512, 8}, id, 0).data(bytes);
     };
@@ -288,7 +288,7 @@ TEST_CASE("a contested type id is settled by the key or by sizes, or is refused"
     check_file_refused(keyed(2, 2112), "quantlane.tqp.version");
 }
 
-TEST_CASE("a large vocabulary passes through exactly", "[gguf][hard-case-29]") {
+TEST_CASE("a large vocabulary passes through exactly", "[gguf][hard-case]") {
     RawFile file(0, 3);
     for (const auto& [key, count] : {std::pair{"tokens", 260000}, std::pair{"merges", 500000}}) {
         file.text(key).u32(9).u32(8).size(count);

@@ -18,7 +18,7 @@ TEST_CASE("both imatrix formats are known by content and give the same values", 
     CHECK(imatrix.chunk_count == 4);
 }
 
-TEST_CASE("a value that is not finite or is negative is refused by entry", "[imatrix][hard-case-2]") {
+TEST_CASE("a value that is not finite or is negative is refused by entry", "[imatrix][hard-case]") {
     const TempFolder folder;
     const float bad = GENERATE(std::numeric_limits<float>::quiet_NaN(), std::numeric_limits<float>::infinity(), -1.0F);
     Importances importances = make_importances(make_model());

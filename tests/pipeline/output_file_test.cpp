@@ -34,7 +34,7 @@ TEST_CASE("an output replaces the old file only when it is committed", "[output]
     const TempFolder folder;
     const fs::path path = folder / std::string(255, 'n');  // No room for a suffix.
     const fs::perms private_file = fs::perms::owner_read | fs::perms::owner_write;
-    write_file(path, "old");
+    write_file(path, "GGUF, old");
     fs::permissions(path, private_file);
     const std::string contents("ab\0cd\0", 6);
     {
@@ -42,12 +42,12 @@ TEST_CASE("an output replaces the old file only when it is committed", "[output]
         write_text(file, 3, "cd");
         write_text(file, 0, "ab");
         CHECK(read_file(file.staged_path()) == contents);
-        CHECK(read_file(path) == "old");
+        CHECK(read_file(path) == "GGUF, old");
         if (commit) {
             file.commit();
         }
     }
-    CHECK(read_file(path) == (commit ? contents : "old"));
+    CHECK(read_file(path) == (commit ? contents : "GGUF, old"));
     CHECK(fs::status(path).permissions() == private_file);
     CHECK(files_in(folder) == 1);
 }
@@ -71,7 +71,7 @@ TEST_CASE("a signal removes a named temporary, and still ends the program", "[ou
     CHECK(files_in(folder) == 0);
 }
 
-TEST_CASE("hard case 14: an output larger than the free space is refused before anything is written", "[output]") {
+TEST_CASE("an output larger than the free space is refused before anything is written", "[output][hard-case]") {
     const Staging staging = GENERATE(Staging::unnamed, Staging::named);
     const TempFolder folder;
     std::string message;

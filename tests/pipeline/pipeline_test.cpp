@@ -58,6 +58,22 @@ struct Job {
     OutputFile output;
 };
 
+// One preset for each base type.
+std::vector<std::string> preset_of_each_type() {
+    std::set<std::string_view> bases;
+    std::vector<std::string> names;
+    for (const Preset& preset : presets()) {
+        if (bases.insert(preset.base->name).second) {
+            names.emplace_back(preset.name);
+        }
+    }
+    return names;
+}
+
+Imatrix imatrix_of_matrix(const Model& model) {
+    return {.path = {}, .entries = {{matrix, make_importances(model).at(matrix)}}, .datasets = {}};
+}
+
 std::string encode_at_once(const TensorType& type, std::span<const float> weights, std::span<const float> importance) {
     std::string blocks(type.bytes_for(weights.size()), '\0');
     const Slab slab{&type_named("F32"), std::as_bytes(weights), importance, importance.size(), weights.size(), 0};
@@ -150,7 +166,7 @@ TEST_CASE("slabs cover every weight once, in whole blocks of every type", "[pipe
 TEST_CASE("slabs that end inside rows give the bytes of one call, and the error of the whole tensor", "[pipeline]") {
     Model model = one_tensor({768, 400});
     const std::vector<float>& weights = model.weights(matrix);
-    const Imatrix imatrix{.path = {}, .entries = {{matrix, make_importances(model).at(matrix)}}, .datasets = {}};
+    const Imatrix imatrix = imatrix_of_matrix(model);
     const std::vector<float>& importance = imatrix.entries.at(matrix);
     Job job(model, "Q4_K_M", &imatrix);
     const PipelineResult result = job.run({.threads = 3});
@@ -170,15 +186,17 @@ TEST_CASE("slabs that end inside rows give the bytes of one call, and the error 
     CHECK(std::abs(result.relative_errors.at(0) / (error / source) - 1) < 1e-4);
 }
 
-TEST_CASE("hard case 34: experts are cut like one matrix, and each uses its own importance", "[pipeline]") {
+TEST_CASE("experts are cut like one matrix, and each uses its own importance", "[pipeline][hard-case]") {
     constexpr std::size_t row = 256;
     constexpr std::size_t expert = row * 8;
     constexpr std::size_t experts = 512;
-    Model model = one_tensor({row, expert / row, experts});
+    const std::string preset = GENERATE(from_range(preset_of_each_type()));
+    CAPTURE(preset);
+    static Model model = one_tensor({row, expert / row, experts});
     const std::span<const float> weights = model.weights(matrix);
-    const Imatrix imatrix{.path = {}, .entries = {{matrix, make_importances(model).at(matrix)}}, .datasets = {}};
+    const Imatrix imatrix = imatrix_of_matrix(model);
     const std::span<const float> importance = imatrix.entries.at(matrix);
-    Job job(model, "Q4_K_M", &imatrix);
+    Job job(model, preset, &imatrix);
 
     Plan flat;
     flat.tensors.emplace_back().output.shape = {row, expert / row * experts};
@@ -190,26 +208,32 @@ TEST_CASE("hard case 34: experts are cut like one matrix, and each uses its own 
 
     job.run();
     const std::string blocks = job.first_tensor();
-    const TensorType& type = type_named("Q4_K");
+    const TensorType& type = *job.plan.preset->base;
+    bool importance_shows = false;
     for (const std::size_t index : {1, 63, 64, 511}) {
         CAPTURE(index);
         const std::string stored = blocks.substr(type.bytes_for(index * expert), type.bytes_for(expert));
         const auto own_weights = weights.subspan(index * expert, expert);
         CHECK((stored == encode_at_once(type, own_weights, importance.subspan(index * row, row))));
-        CHECK((stored != encode_at_once(type, own_weights, importance.first(row))));
+        importance_shows |= stored != encode_at_once(type, own_weights, importance.first(row));
     }
+    CHECK(importance_shows == type.is_quantized());
 }
 
-TEST_CASE("hard case 33: every thread works on a single tensor at once, and progress counts all of it", "[pipeline]") {
-    constexpr int threads = 5;
-    Job job(one_tensor({slab_weights, threads}), "Q8_0");
+TEST_CASE("every thread works on a single tensor at once, and progress counts all of it", "[pipeline][hard-case]") {
+    constexpr int threads = 3;
+    const std::string preset = GENERATE(from_range(preset_of_each_type()));
+    CAPTURE(preset);
+    const Model model = one_tensor({4096, threads * slab_weights / 4096});
+    const Imatrix imatrix = imatrix_of_matrix(model);
+    Job job(model, preset, &imatrix);
     Meeting meeting(threads);
     std::map<Stage, std::vector<std::uint64_t>> slabs_done;
     const auto record = [&](const Progress& now) { slabs_done[now.stage].push_back(now.weights_done / slab_weights); };
     run_pipeline(MeetingSource(job.source, meeting), job.plan, job.output, {.threads = threads, .listener = record});
 
     CHECK(meeting.attendance() == threads);
-    CHECK(slabs_done[Stage::encoding] == std::vector<std::uint64_t>{0, 1, 2, 3, 4, 5});
+    CHECK(slabs_done[Stage::encoding] == std::vector<std::uint64_t>{0, 1, 2, 3});
     CHECK(slabs_done[Stage::checking] == slabs_done[Stage::encoding]);
 }
 
@@ -258,7 +282,7 @@ TEST_CASE("bytes that change on their way to the disk fail the run", "[pipeline]
     CHECK_FALSE(fs::exists(job.output.path()));
 }
 
-TEST_CASE("hard case 14: a write that fails half-way is an error with the system's reason", "[pipeline]") {
+TEST_CASE("a write that fails half-way is an error with the system's reason", "[pipeline][hard-case]") {
     Job job(one_tensor({slab_weights, 4}), "Q8_0");
     rlimit usual{};
     REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);

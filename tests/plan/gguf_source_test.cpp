@@ -9,7 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-TEST_CASE("any shard gives the unsplit model", "[source][hard-case-22]") {
+TEST_CASE("any shard gives the unsplit model", "[source][hard-case]") {
     const TempFolder folder;
     Model model = make_model();
     const auto shards = model.write_shards(folder / "model", {0, 10, 11});
@@ -37,7 +37,7 @@ TEST_CASE("the stale split keys of a merged file mean nothing", "[source]") {
     CHECK(GgufSource(folder / "merged.gguf").metadata() == make_model().metadata);
 }
 
-TEST_CASE("a missing, repeated or foreign shard is refused by name", "[source][hard-case-23]") {
+TEST_CASE("a missing, repeated or foreign shard is refused by name", "[source][hard-case]") {
     const TempFolder folder;
     const auto shards = make_model().write_shards(folder / "model", {0, 10, 11});
     const auto open = [&] { return GgufSource(shards[0]).files(); };

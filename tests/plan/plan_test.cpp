@@ -5,6 +5,7 @@
 
 #include "formats/gguf/keys.h"
 #include "lib/source/gguf_source.h"
+#include "quantizers/codec.h"
 #include "tests/support/models.h"
 #include "tests/support/refusal.h"
 
@@ -70,6 +71,7 @@ TEST_CASE("every preset plans a file that reads back as planned, whatever the ro
             CHECK(header.tensors[i] == tensor.output);
             CHECK(model.tensors[tensor.source_index].name == tensor.output.name);
             CHECK(!tensor.reason.empty());
+            CHECK(can_encode(*tensor.output.type));
             // F16 is the last resort, for rows that no block fits.
             CHECK((tensor.fallback && tensor.output.type->name == "F16") == (tensor.fallback && row_length == 200));
         }
@@ -100,6 +102,7 @@ TEST_CASE("the presets that llama-quantize 9222 lacks have their stated types", 
     CHECK(type_of(plan, "short.weight") == fallback);
     CHECK(static_cast<int>(plan.metadata.get<std::uint32_t>(keys::file_type).value_or(-1)) == file_type);
     CHECK(plan.metadata.contains(keys::tqp_version) == preset.starts_with("TQ"));
+    CHECK(has_notice(plan, "llama.cpp cannot load") == preset.starts_with("TQ"));
 }
 
 TEST_CASE("a plan whose type ids a reader could mistake is refused", "[plan]") {
@@ -113,7 +116,7 @@ TEST_CASE("a preset that needs an imatrix is refused without one", "[plan]") {
     check_refused([&] { plan_for(make_model(), preset); }, {"model.gguf", preset, "--imatrix"});
 }
 
-TEST_CASE("tensors that the imatrix lacks get a safe type where they need one", "[plan][hard-case-8]") {
+TEST_CASE("tensors that the imatrix lacks get a safe type where they need one", "[plan][hard-case]") {
     const Model model = make_model();
     Imatrix imatrix = imatrix_for(model);
     imatrix.entries.erase("blk.1.ffn_up.weight");
@@ -133,7 +136,7 @@ TEST_CASE("tensors that the imatrix lacks get a safe type where they need one", 
     CHECK(has_notice(tolerant, "as if there were none: blk.1.ffn_down.weight, blk.1.ffn_up.weight"));
 }
 
-TEST_CASE("an imatrix of another model is refused", "[plan][hard-case-9]") {
+TEST_CASE("an imatrix of another model is refused", "[plan][hard-case]") {
     const Model model = make_model({.experts = 3});
     Imatrix imatrix = imatrix_for(model);
     const auto plan = [&] { return plan_for(model, "Q4_K_M", {.imatrix = &imatrix}); };
@@ -150,13 +153,17 @@ TEST_CASE("an imatrix of another model is refused", "[plan][hard-case-9]") {
         imatrix.entries = {{"layers.0.weight", {1}}};
         check_refused(plan, {"imatrix.gguf", "none of its 1 entries"});
     }
+    SECTION("but entries for more blocks are only noticed") {
+        imatrix = imatrix_for(make_model({.blocks = 3, .experts = 3}));
+        CHECK(has_notice(plan(), "that this one lacks, such as blk.2.attn_k.weight"));
+    }
     SECTION("but a wrong entry for the embedding is only noticed") {
         imatrix.entries["token_embd.weight"] = {1};
         CHECK(has_notice(plan(), "token_embd.weight has the wrong length"));
     }
 }
 
-TEST_CASE("the output names its imatrix without folders, and only if it was used", "[plan][hard-case-32]") {
+TEST_CASE("the output names its imatrix without folders, and only if it was used", "[plan][hard-case]") {
     const Model model = make_model();
     const Imatrix imatrix = imatrix_for(model);
     const Plan plan = plan_for(model, "Q4_K_M", {.imatrix = &imatrix});
@@ -169,7 +176,7 @@ TEST_CASE("the output names its imatrix without folders, and only if it was used
     CHECK(floats.metadata == plan_for(model, "F16").metadata);
 }
 
-TEST_CASE("rows that do not fit get a stated fallback", "[plan][hard-case-10]") {
+TEST_CASE("rows that do not fit get a stated fallback", "[plan][hard-case]") {
     const Plan plan = plan_for(make_model({.row_length = 896}), "Q4_K_M");
     const PlannedTensor& query = find(plan, "blk.0.attn_q.weight");
     CHECK(query.output.type->name == "Q5_0");
@@ -180,7 +187,7 @@ TEST_CASE("rows that do not fit get a stated fallback", "[plan][hard-case-10]") 
     CHECK(!find(plan, "output_norm.weight").fallback);
 }
 
-TEST_CASE("tensors of four and five dimensions keep their shapes", "[plan][hard-case-11]") {
+TEST_CASE("tensors of four and five dimensions keep their shapes", "[plan][hard-case]") {
     Model model = make_model().add("conv.weight", {14, 14, 3, 8}).add("blk.0.stack.weight", {256, 2, 3, 2, 1});
     const Imatrix imatrix = imatrix_for(model);
     const Plan plan = plan_for(model, GENERATE("Q4_K_M", "Q4_0", "TQ3P"), {GENERATE(false, true), &imatrix});
@@ -192,7 +199,7 @@ TEST_CASE("tensors of four and five dimensions keep their shapes", "[plan][hard-
     CHECK(stack.importance.size() == 1536);
 }
 
-TEST_CASE("an unknown architecture gets the general rules and a notice", "[plan][hard-case-24]") {
+TEST_CASE("an unknown architecture gets the general rules and a notice", "[plan][hard-case]") {
     Model model = make_model({.architecture = "new\x1b", .blocks = 16});
     const Plan usual = plan_for(make_model({.blocks = 16}), "Q4_K_M");
     SECTION("with hyperparameters") {
@@ -210,7 +217,7 @@ TEST_CASE("an unknown architecture gets the general rules and a notice", "[plan]
     }
 }
 
-TEST_CASE("sparse attention and a block past the declared count are planned", "[plan][hard-case-25]") {
+TEST_CASE("sparse attention and a block past the declared count are planned", "[plan][hard-case]") {
     Model model = make_model({.blocks = 5, .experts = GENERATE(0U, 4U)});
     model.metadata.set("llama.block_count", std::uint32_t{4});
     model.metadata.set_array("llama.attention.head_count_kv", std::vector{0, 0, 0, 2});

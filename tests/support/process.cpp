@@ -47,7 +47,7 @@ bool apply(const ProcessOptions& options) {
     // A shell starts background jobs with SIGINT ignored, and exec would pass that on.
     std::signal(SIGINT, SIG_DFL);
     return (options.folder.empty() || chdir(options.folder.c_str()) == 0) &&
-           set_limit(RLIMIT_FSIZE, options.file_size_limit) && set_limit(RLIMIT_AS, options.address_space_limit) &&
+           set_limit(RLIMIT_FSIZE, options.file_size_limit) &&
            (!options.obey_permissions || geteuid() != 0 || prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE) == 0) &&
            (!options.one_cpu || keep_to_this_cpu());
 }

@@ -14,10 +14,9 @@ namespace quantlane::test {
 struct ProcessOptions {
     std::filesystem::path folder{};  // The working folder, if not this process's.
     std::optional<std::uint64_t> file_size_limit{};
-    std::optional<std::uint64_t> address_space_limit{};  // AddressSanitizer cannot start under one.
-    bool obey_permissions = false;                       // Even as root.
-    bool one_cpu = false;                                // Narrows the affinity mask.
-    bool terminal = false;                               // Standard error is a pseudo-terminal.
+    bool obey_permissions = false;  // Even as root.
+    bool one_cpu = false;           // Narrows the affinity mask.
+    bool terminal = false;          // Standard error is a pseudo-terminal.
 };
 
 struct ProcessResult {

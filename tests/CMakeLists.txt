@@ -29,6 +29,7 @@ foreach(area formats quantizers plan import pipeline gpu cli peer)
     endif()
 endforeach()
 target_link_libraries(test_gpu PRIVATE quantlane_gpu_check)
+set_tests_properties(gpu PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/openmp_leaks.txt)
 
 if(quantlane_has_cuda)
     add_test(NAME ptx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/check_ptx ${quantlane_ptx_folder})

@@ -107,7 +107,8 @@ public:
             add_every_pair<Shape::pairs>(pair_costs[2], pair_costs[3], half_costs[1]);
         }
 
-        const Ints least = size == 8 ? least_from_part(half_costs[0], half_costs[1]) : least_from_part(pair_costs[0], pair_costs[1]);
+        const Ints least =
+            size == 8 ? least_from_part(half_costs[0], half_costs[1]) : least_from_part(pair_costs[0], pair_costs[1]);
         return least & key_mask;
     }
 
@@ -186,7 +187,7 @@ private:
     QUANTLANE_INLINE static Ints least_from_part(const Ints* first_costs, const Ints* second_costs) {
         const Ints* part_costs = second_costs + part * Shape::part_size;
         Ints least;
-        if constexpr (blocks::grid_entries<Format> > 1024) {
+        if constexpr ((blocks::grid_entries<Format>) > 1024) {
             least = least_with_part_apart<part>(first_costs, part_costs);
         } else {
             least = least_with_part<part>(first_costs, part_costs, EachHalf());

@@ -2,6 +2,10 @@ embed_tables(${PROJECT_BINARY_DIR}/generated/patterns patterns/planes.txt)
 
 add_library(quantlane_quantizers STATIC codec.cpp gpu/gpu_codec.cpp patterns/patterns.cpp)
 target_link_libraries(quantlane_quantizers PUBLIC quantlane_formats PRIVATE PkgConfig::highway)
+if(NOT APPLE)
+    # Only Highway's assertions are in its library, which is slow to load.
+    target_link_options(quantlane_quantizers INTERFACE LINKER:--as-needed)
+endif()
 
 # Compiles `sources` for one back end. Highway switches the instructions on inside each file; no -march flag does.
 function(add_backend_objects target backend)

@@ -4,8 +4,6 @@
 #include <array>
 #include <stdexcept>
 
-#include <hwy/targets.h>
-
 #include "formats/registry.h"
 #include "quantizers/cpu/kernels.h"
 #include "quantizers/lanes/float_type.h"
@@ -16,27 +14,35 @@ namespace {
 struct BuiltIn {
     Backend backend;
     const Kernels* kernels;
-    std::int64_t needed_targets;  // Highway's.
+    bool (*runs_here)();
 };
 
-constexpr std::array built_in{
-    BuiltIn{Backend::scalar, &scalar::kernels, 0},
+// Highway can tell these too, but merely loading its library takes 4 ms, a quarter of a small job.
 #ifdef QUANTLANE_HAS_avx2
-    BuiltIn{Backend::avx2, &avx2::kernels, HWY_AVX2},
+bool has_avx2() {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+}
+
+bool has_avx512() {
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+}
 #endif
-#ifdef QUANTLANE_HAS_avx512
-    BuiltIn{Backend::avx512, &avx512::kernels, HWY_AVX3},
+
+constexpr std::array built_in{
+    BuiltIn{Backend::scalar, &scalar::kernels, [] { return true; }},
+#ifdef QUANTLANE_HAS_avx2
+    BuiltIn{Backend::avx2, &avx2::kernels, has_avx2}, BuiltIn{Backend::avx512, &avx512::kernels, has_avx512},
 #endif
 #ifdef QUANTLANE_HAS_neon
-    BuiltIn{Backend::neon, &neon::kernels, 0},  // Every 64-bit Arm CPU has it.
+    BuiltIn{Backend::neon, &neon::kernels, [] { return true; }},  // Every 64-bit Arm CPU has it.
 #endif
 };
 
 const std::vector<BuiltIn>& usable_backends() {
     static const std::vector<BuiltIn> usable = [] {
-        const std::int64_t supported = hwy::SupportedTargets();
         std::vector<BuiltIn> found(built_in.begin(), built_in.end());
-        std::erase_if(found, [&](const BuiltIn& each) { return (each.needed_targets & ~supported) != 0; });
+        std::erase_if(found, [](const BuiltIn& each) { return !each.runs_here(); });
         return found;
     }();
     return usable;

@@ -10,7 +10,12 @@ namespace quantlane {
 GgufLayout lay_out_gguf(const Metadata& metadata, std::span<TensorInfo> tensors) {
     const std::uint32_t alignment = alignment_of(metadata);
 
+    std::size_t expected_bytes = 128 * (metadata.entries().size() + tensors.size());
+    for (const MetadataEntry& entry : metadata.entries()) {
+        expected_bytes += entry.bytes.size();
+    }
     std::string header = "GGUF";
+    header.reserve(expected_bytes);  // A vocabulary is megabytes, and every other thread waits for this.
     gguf::append<std::uint32_t>(header, 3);
     gguf::append<std::uint64_t>(header, tensors.size());
     gguf::append<std::uint64_t>(header, metadata.entries().size());

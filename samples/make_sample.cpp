@@ -11,8 +11,31 @@
 namespace quantlane {
 namespace {
 
+// In the legacy format: each entry is a name, a count of calls, and its values.
+void write_imatrix(const SampleModel& model, const std::string& path) {
+    std::string entries;
+    std::uint32_t count = 0;
+    for (const TensorInfo& tensor : model.tensors()) {
+        if (tensor.name.starts_with("blk.") && tensor.shape.size() == 2) {
+            ++count;
+            gguf::append(entries, static_cast<std::uint32_t>(tensor.name.size()));
+            entries += tensor.name;
+            gguf::append(entries, std::uint32_t{1});
+            gguf::append(entries, static_cast<std::uint32_t>(tensor.row_length()));
+            for (std::uint64_t column = 0; column < tensor.row_length(); ++column) {
+                gguf::append(entries, static_cast<float>(1 + column * count % 7));
+            }
+        }
+    }
+    OutputFile output(path, sizeof count + entries.size(), {});
+    output.write(0, std::as_bytes(std::span(&count, 1)));
+    output.write(sizeof count, std::as_bytes(std::span(entries)));
+    output.commit();
+}
+
 void make_sample(int argc, const char* const* argv) {
     std::string path;
+    std::string imatrix_path;
     SampleOptions options;
     CLI::App app("Writes a llama-shaped F16 model with random weights.", "make_sample");
     app.option_defaults()->always_capture_default();
@@ -20,6 +43,7 @@ void make_sample(int argc, const char* const* argv) {
     app.add_option("--layers", options.layers, "Transformer blocks")->check(CLI::Range(1, 512));
     app.add_option("--width", options.width, "The row length")->check(CLI::Range(1, 1 << 16));
     app.add_option("--vocabulary", options.vocabulary, "Rows of the embedding")->check(CLI::Range(1, 1 << 24));
+    app.add_option("--imatrix", imatrix_path, "Also write a made-up imatrix here, for the presets that need one");
     app.add_option("--seed", options.seed, "The same seed gives the same file");
     if (!parse_command_line(app, argc, argv)) {
         return;
@@ -30,6 +54,9 @@ void make_sample(int argc, const char* const* argv) {
     }
 
     const SampleModel model(options);
+    if (!imatrix_path.empty()) {
+        write_imatrix(model, imatrix_path);
+    }
     const Plan plan = make_plan(model, preset_named("F16"));
     OutputFile output(path, plan.layout.file_bytes, {});
     ProgressBar bar;

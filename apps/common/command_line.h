@@ -7,6 +7,17 @@
 
 namespace quantlane {
 
+// The program's name and what it requires, such as "quantize INPUT --type PRESET".
+inline std::string usage_of(const CLI::App& app) {
+    std::string usage = "the form is `" + app.get_name();
+    for (const CLI::Option* option : app.get_options()) {
+        if (option->get_required()) {
+            usage += " " + option->get_name() + (option->get_positional() ? "" : " " + option->get_type_name());
+        }
+    }
+    return usage + " [options]`";
+}
+
 // Adds --version and parses. Returns false if it has answered that or --help, and so nothing is left to do.
 inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv,
                                std::string (*version_details)() = nullptr) {
@@ -24,7 +35,7 @@ inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv,
         // A misspelt option also leaves a required one missing, but the spelling is what the user must hear of.
         const bool has_extras = app.remaining_size() > 0;
         throw UsageError("command line", has_extras ? CLI::ExtrasError(app.remaining()).what() : error.what(),
-                         "see " + app.get_name() + " --help");
+                         usage_of(app) + "; see " + app.get_name() + " --help");
     }
 }
 

@@ -37,6 +37,21 @@ race_peer() {
         peer_quantize "$input" "$output" "$peer_preset" "$threads" "$imatrix"
 }
 
+slowest_on_tiny_model() {
+    local preset times run time slowest
+    read -r time slowest < <(
+        for preset in $("$bin/quantize" --help | sed '1,/^Presets/d'); do
+            times=()
+            for ((run = 0; run < runs; ++run)); do
+                times+=("$(seconds our_quantize "$in_memory/tiny.gguf" "$in_memory/output.gguf" "$preset" "$threads" \
+                    "$in_memory/tiny.imatrix")")
+            done
+            echo "$(median "${times[@]}") $preset"
+        done | sort -g | tail -n 1
+    )
+    row "The slowest preset on that model, $slowest" "$(calculate %.3f "$time")" "" ""
+}
+
 command_table() {
     local plain="Q4_K_M Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 TQ3P" preset
     local model=$in_memory/model.gguf output=$in_memory/output.gguf imatrix
@@ -54,8 +69,9 @@ command_table() {
         race_peer "$preset, imatrix" "$in_memory" "$model" "$preset" "$imatrix"
     done
     race_peer "Q4_K_M, on disk (only quantlane syncs)" "$on_disk" "$(f16_of gpt2)" Q4_K_M
-    "$bin/make_sample" "$in_memory/tiny.gguf" --layers 2 --width 256 --vocabulary 256
+    "$bin/make_sample" "$in_memory/tiny.gguf" --layers 2 --width 256 --vocabulary 256 --imatrix "$in_memory/tiny.imatrix"
     race_peer "Q4_K_M, a model of 1.8 M weights" "$in_memory" "$in_memory/tiny.gguf" Q4_K_M
+    slowest_on_tiny_model
 
     echo
     heading "Threads" "GPT-2 from F16, on tmpfs." Preset "Two threads, s" "One thread, s" Speed-up

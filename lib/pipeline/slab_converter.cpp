@@ -9,8 +9,8 @@
 namespace quantlane {
 namespace {
 
-// Scales are F16 at their narrowest, so no smaller weight can overflow one.
-constexpr float largest_f16 = 65504;
+// Every type holds weights up to this size, which is NVFP4's limit.
+constexpr float always_storable = 2688;
 
 std::string position_in(const TensorInfo& tensor, std::uint64_t weight) {
     std::string position =
@@ -71,7 +71,7 @@ void SlabConverter::explain_failure(const SlabRange& range, const Slab& slab, st
     const std::span<const float> weights = std::span(decoded_).subspan(first, type.block_weights);
     const auto largest =
         std::max_element(weights.begin(), weights.end(), [](float a, float b) { return std::abs(a) < std::abs(b); });
-    if (std::abs(*largest) > largest_f16) {
+    if (std::abs(*largest) > always_storable) {
         throw error_at(range, first + (largest - weights.begin()),
                        fmt::format("is {:g}, which is too large for {}", *largest, type.name),
                        fmt::format("if the model is meant to hold such weights, keep them with --type {}",

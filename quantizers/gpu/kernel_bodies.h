@@ -237,7 +237,9 @@ QUANTLANE_INLINE void kernel_body(const Launch& launch, const Team& team, TeamMe
                                   const Encoder& encoder) {
     if (launch.task == gpu::Task::decode) {
         decode_body(launch, team, shared);
-    } else if constexpr (is_float_format<Format>) {
+        return;
+    }
+    if constexpr (is_float_format<Format>) {
         encode_values_body(launch, team, shared);
     } else if constexpr (!std::is_null_pointer_v<Encoder>) {
         if (launch.task == gpu::Task::weigh) {

@@ -29,6 +29,7 @@ TEST_CASE("wrong usage is refused with status 2", "[cli][hard-case]") {
     workspace.refuses_usage({"in.gguf", "--tpye", "Q4_0"}, {"--tpye"});
     workspace.refuses_usage(job("Q4_0", {"extra.gguf"}), {"extra.gguf"});
     workspace.refuses_usage({"in.gguf"}, {"--type"});
+    workspace.refuses_usage({"in.gguf", "out.gguf", "Q4_K_M"}, {"quantize INPUT --type PRESET"});
     workspace.refuses_usage({"--type", "Q4_0"}, {"INPUT"});
     workspace.refuses_usage(job("Q4_Z"), {"Q4_Z", "Q4_K_M"});
     workspace.refuses_usage(job("Q4_0", {"--type", "Q8_0"}), {"--type"});
@@ -39,6 +40,12 @@ TEST_CASE("wrong usage is refused with status 2", "[cli][hard-case]") {
     }
     const std::string foreign = fastest_backend() == Backend::neon ? "avx2" : "neon";
     workspace.refuses_usage(job("Q4_0", {"--backend", foreign}), {foreign, "cannot run", "scalar"});
+}
+
+TEST_CASE("a weight past NVFP4's own limit is called too large", "[cli]") {
+    Model model = make_model();
+    model.weights("blk.0.attn_q.weight")[7] = 5000;
+    Workspace(model).refuses(job("NVFP4"), {"column 7", "too large for NVFP4"});
 }
 
 TEST_CASE("a GPU that is asked for and missing is a refusal, never a run on the CPU", "[cli]") {

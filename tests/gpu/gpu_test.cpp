@@ -40,6 +40,7 @@ struct Job {
         plan = make_plan(*source, preset_named(preset), {.pure = true, .imatrix = &imatrix});
     }
 
+    // NOLINTNEXTLINE(modernize-use-nodiscard): often the file is all that matters.
     PipelineResult run(const std::string& name, PipelineOptions options) const {
         options.effort = Effort::fast;
         OutputFile output(folder / name, plan.layout.file_bytes, {});

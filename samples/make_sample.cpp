@@ -12,24 +12,20 @@ namespace quantlane {
 namespace {
 
 // In the legacy format: each entry is a name, a count of calls, and its values.
-void write_imatrix(const SampleModel& model, const std::string& path) {
-    std::string entries;
-    std::uint32_t count = 0;
-    for (const TensorInfo& tensor : model.tensors()) {
-        if (tensor.name.starts_with("blk.") && tensor.shape.size() == 2) {
-            ++count;
-            gguf::append(entries, static_cast<std::uint32_t>(tensor.name.size()));
-            entries += tensor.name;
-            gguf::append(entries, std::uint32_t{1});
-            gguf::append(entries, static_cast<std::uint32_t>(tensor.row_length()));
-            for (std::uint64_t column = 0; column < tensor.row_length(); ++column) {
-                gguf::append(entries, static_cast<float>(1 + column * count % 7));
-            }
+void write_imatrix(const Imatrix& imatrix, const std::string& path) {
+    std::string bytes;
+    gguf::append(bytes, static_cast<std::uint32_t>(imatrix.entries.size()));
+    for (const auto& [name, values] : imatrix.entries) {
+        gguf::append(bytes, static_cast<std::uint32_t>(name.size()));
+        bytes += name;
+        gguf::append(bytes, std::uint32_t{1});
+        gguf::append(bytes, static_cast<std::uint32_t>(values.size()));
+        for (const float value : values) {
+            gguf::append(bytes, value);
         }
     }
-    OutputFile output(path, sizeof count + entries.size(), {});
-    output.write(0, std::as_bytes(std::span(&count, 1)));
-    output.write(sizeof count, std::as_bytes(std::span(entries)));
+    OutputFile output(path, bytes.size(), {});
+    output.write(0, std::as_bytes(std::span(bytes)));
     output.commit();
 }
 
@@ -55,7 +51,7 @@ void make_sample(int argc, const char* const* argv) {
 
     const SampleModel model(options);
     if (!imatrix_path.empty()) {
-        write_imatrix(model, imatrix_path);
+        write_imatrix(model.made_up_imatrix(), imatrix_path);
     }
     const Plan plan = make_plan(model, preset_named("F16"));
     OutputFile output(path, plan.layout.file_bytes, {});

@@ -65,6 +65,19 @@ SampleModel::SampleModel(const SampleOptions& options) : seed_(options.seed) {
     }
 }
 
+Imatrix SampleModel::made_up_imatrix() const {
+    Imatrix imatrix;
+    for (const TensorInfo& tensor : tensors_) {
+        if (tensor.name.starts_with("blk.") && tensor.shape.size() == 2) {
+            std::vector<float>& values = imatrix.entries[tensor.name];
+            while (values.size() < tensor.row_length()) {
+                values.push_back(static_cast<float>(1 + values.size() % 7));
+            }
+        }
+    }
+    return imatrix;
+}
+
 void SampleModel::read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const {
     const std::uint64_t tensor_seed = random_bits(seed_, tensor);
     const float mean = tensors_[tensor].shape.size() == 1 ? 1 : 0;  // A norm's gains lie near one.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "formats/imatrix.h"
 #include "lib/source/source.h"
 
 namespace quantlane {
@@ -25,6 +26,9 @@ public:
     [[nodiscard]] const Metadata& metadata() const override { return metadata_; }
     [[nodiscard]] const std::vector<TensorInfo>& tensors() const override { return tensors_; }
     void read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const override;
+
+    // An entry for each matrix in a block.
+    [[nodiscard]] Imatrix made_up_imatrix() const;
 
 private:
     std::filesystem::path name_ = "sample";

@@ -11,6 +11,7 @@
 #include "formats/registry.h"
 #include "lib/gpu_check/type_check.h"
 #include "lib/pipeline/pipeline.h"
+#include "lib/pipeline/slabs.h"
 #include "lib/source/gguf_source.h"
 
 namespace quantlane {
@@ -42,12 +43,39 @@ struct Run {
     double seconds;
 };
 
-Run convert(const Source& source, std::string_view preset, const fs::path& path, gpu::Device* device) {
+template <class Job>
+double seconds_for(const Job& job) {
     const auto start = std::chrono::steady_clock::now();
-    const Plan plan = make_plan(source, preset_named(preset));
+    job();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+Run convert(const Source& source, const Plan& plan, const fs::path& path, gpu::Device* device) {
+    Run run{};
+    run.seconds = seconds_for([&] {
+        OutputFile output(path, plan.layout.file_bytes, {});
+        run.checksum = run_pipeline(source, plan, output, {.gpu = device, .gpu_required = true}).checksum;
+    });
+    return run;
+}
+
+// The floor under any back end: the same reads and writes with nothing in between.
+void only_read_and_write(const Source& source, const Plan& plan, const fs::path& path) {
     OutputFile output(path, plan.layout.file_bytes, {});
-    const PipelineResult result = run_pipeline(source, plan, output, {.gpu = device, .gpu_required = true});
-    return {result.checksum, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+    const Slabs slabs(plan);
+    run_in_parallel(slabs.size(), default_threads(), [&](Jobs& jobs) {
+        std::vector<std::byte> bytes(slab_weights * sizeof(float));
+        while (const auto job = jobs.take()) {
+            const SlabRange slab = slabs[*job];
+            const PlannedTensor& tensor = plan.tensors[slab.tensor];
+            const TensorType& from = *source.tensors()[tensor.source_index].type;
+            source.read(tensor.source_index, from.bytes_for(slab.first_weight),
+                        std::span(bytes).first(from.bytes_for(slab.weights)));
+            output.write(slab.offset_in_file(tensor.output),
+                         std::span(bytes).first(tensor.output.type->bytes_for(slab.weights)));
+        }
+    });
+    output.commit();
 }
 
 int check_types(gpu::Device& device, const CheckOptions& options, const Print& print) {
@@ -66,16 +94,21 @@ int check_types(gpu::Device& device, const CheckOptions& options, const Print& p
 
 int check_files(gpu::Device& device, const CheckOptions& options, const Print& print) {
     const ScratchFile model_file(options.folder);
-    convert(SampleModel(options.model), "F16", model_file.path(), nullptr);
+    const SampleModel sample(options.model);
+    const Imatrix imatrix = sample.made_up_imatrix();
+    convert(sample, make_plan(sample, preset_named("F16")), model_file.path(), nullptr);
     const GgufSource model(model_file.path());
-    print(fmt::format("\nA whole F16 file of {}, on {}", format_bytes(fs::file_size(model_file.path())),
-                      format_plural(default_threads(), "thread")));
+    print(fmt::format("\nA whole F16 file of {}, with an imatrix, on {}",
+                      format_bytes(fs::file_size(model_file.path())), format_plural(default_threads(), "thread")));
     int failures = 0;
-    for (const std::string_view preset : {"Q4_K_M", "IQ3_S", "TQ3P"}) {
-        const Run on_gpu = convert(model, preset, ScratchFile(options.folder).path(), &device);
-        const Run on_cpu = convert(model, preset, ScratchFile(options.folder).path(), nullptr);
-        print(fmt::format("{:<9} GPU {}, CPU {}  {}", preset, format_duration(on_gpu.seconds),
-                          format_duration(on_cpu.seconds), on_gpu.checksum == on_cpu.checksum ? "same" : "DIFFERS"));
+    for (const std::string_view preset : {"Q4_K_M", "IQ2_XS", "TQ3P"}) {
+        const Plan plan = make_plan(model, preset_named(preset), {.imatrix = &imatrix});
+        const double floor = seconds_for([&] { only_read_and_write(model, plan, ScratchFile(options.folder).path()); });
+        const Run on_gpu = convert(model, plan, ScratchFile(options.folder).path(), &device);
+        const Run on_cpu = convert(model, plan, ScratchFile(options.folder).path(), nullptr);
+        print(fmt::format("{:<9} GPU {}, CPU {}, reading and writing alone {}  {}", preset,
+                          format_duration(on_gpu.seconds), format_duration(on_cpu.seconds), format_duration(floor),
+                          on_gpu.checksum == on_cpu.checksum ? "same" : "DIFFERS"));
         failures += on_gpu.checksum == on_cpu.checksum ? 0 : 1;
     }
     return failures;

@@ -74,12 +74,16 @@ command_table() {
     slowest_on_tiny_model
 
     echo
-    heading "Threads" "GPT-2 from F16, on tmpfs." Preset "Two threads, s" "One thread, s" Speed-up
+    local runs=$((3 * runs)) # These are quick, and the differences small.
+    heading "Threads" "GPT-2 from F16, on tmpfs. Medians of $runs runs." Preset "Two threads, s" "One thread, s" Speed-up
     for preset in Q4_K_M TQ3P Q8_0; do
         race "$preset" "$runs" our_quantize "$model" "$output" "$preset" 2 -- our_quantize "$model" "$output" "$preset" 1
     done
     race "Q4_K_M, imatrix" "$runs" our_quantize "$model" "$output" Q4_K_M 2 "$imatrix" -- \
         our_quantize "$model" "$output" Q4_K_M 1 "$imatrix"
+    "$bin/make_sample" "$in_memory/large.gguf" --layers 8 --width 2048 --vocabulary 32000
+    race "Q4_K_M, a generated model of 0.6 G weights" "$runs" our_quantize "$in_memory/large.gguf" "$output" Q4_K_M 2 -- \
+        our_quantize "$in_memory/large.gguf" "$output" Q4_K_M 1
 
     echo
     heading "Checkpoint input" "GPT-2 from its F32 checkpoint, with no F16 file in between." \

@@ -131,6 +131,9 @@ private:
             return;
         }
         cursor_.require(count, version_ == 1 ? 4 : 8);  // Each holds a length at least.
+        if (depth == 1 && type == ValueType::string) {
+            bytes.reserve(std::min<std::uint64_t>(32 * count, 32 << 20));  // A vocabulary; growing it is slow.
+        }
         for (std::uint64_t i = 0; i < count; ++i) {
             if (type == ValueType::string) {
                 gguf::append(bytes, cursor_.take(take_size()));

@@ -1,7 +1,7 @@
 #include "formats/gguf/writer.h"
 
-#include <cstring>
 #include <string>
+#include <utility>
 
 #include "formats/gguf/alignment.h"
 
@@ -10,19 +10,27 @@ namespace quantlane {
 GgufLayout lay_out_gguf(const Metadata& metadata, std::span<TensorInfo> tensors) {
     const std::uint32_t alignment = alignment_of(metadata);
 
-    std::size_t expected_bytes = 128 * (metadata.entries().size() + tensors.size());
+    // Values go straight to their place. A vocabulary is megabytes, and every other thread waits for this.
+    GgufLayout layout;
+    std::size_t expected_bytes = alignment + 128 * (metadata.entries().size() + tensors.size());
     for (const MetadataEntry& entry : metadata.entries()) {
         expected_bytes += entry.bytes.size();
     }
-    std::string header = "GGUF";
-    header.reserve(expected_bytes);  // A vocabulary is megabytes, and every other thread waits for this.
-    gguf::append<std::uint32_t>(header, 3);
-    gguf::append<std::uint64_t>(header, tensors.size());
-    gguf::append<std::uint64_t>(header, metadata.entries().size());
+    layout.header.reserve(expected_bytes);
+    const auto add = [&](const std::string& text) {
+        const auto bytes = std::as_bytes(std::span(text));
+        layout.header.insert(layout.header.end(), bytes.begin(), bytes.end());
+    };
+
+    std::string fields = "GGUF";
+    gguf::append<std::uint32_t>(fields, 3);
+    gguf::append<std::uint64_t>(fields, tensors.size());
+    gguf::append<std::uint64_t>(fields, metadata.entries().size());
     for (const MetadataEntry& entry : metadata.entries()) {
-        gguf::append(header, entry.key);
-        gguf::append(header, static_cast<std::uint32_t>(entry.type));
-        header += entry.bytes;
+        gguf::append(fields, entry.key);
+        gguf::append(fields, static_cast<std::uint32_t>(entry.type));
+        add(std::exchange(fields, {}));
+        add(entry.bytes);
     }
 
     std::uint64_t data_bytes = 0;
@@ -30,21 +38,22 @@ GgufLayout lay_out_gguf(const Metadata& metadata, std::span<TensorInfo> tensors)
         tensor.offset = data_bytes;
         data_bytes += align_up(tensor.bytes(), alignment);
 
-        gguf::append(header, tensor.name);
-        gguf::append(header, static_cast<std::uint32_t>(tensor.shape.size()));
+        gguf::append(fields, tensor.name);
+        gguf::append(fields, static_cast<std::uint32_t>(tensor.shape.size()));
         for (const std::uint64_t extent : tensor.shape) {
-            gguf::append(header, extent);
+            gguf::append(fields, extent);
         }
-        gguf::append(header, tensor.type->id);
-        gguf::append(header, tensor.offset);
+        gguf::append(fields, tensor.type->id);
+        gguf::append(fields, tensor.offset);
     }
+    add(fields);
 
-    const std::uint64_t data_start = align_up(header.size(), alignment);
+    const std::uint64_t data_start = align_up(layout.header.size(), alignment);
     for (TensorInfo& tensor : tensors) {
         tensor.offset += data_start;
     }
-    GgufLayout layout{std::vector<std::byte>(data_start), data_start + data_bytes};
-    std::memcpy(layout.header.data(), header.data(), header.size());
+    layout.header.resize(data_start);
+    layout.file_bytes = data_start + data_bytes;
     return layout;
 }
 

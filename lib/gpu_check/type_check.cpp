@@ -15,10 +15,12 @@
 namespace quantlane {
 namespace {
 
+enum class Importance : std::uint8_t { none, uneven, even_columns_only };
+
 struct Case {
     std::string_view source_type;
     Effort effort;
-    float importance_spread;  // 0 for no importance. At 9, some blocks need the second attempt.
+    Importance importance;
     std::uint64_t row_blocks;
     std::uint64_t rows;         // In each expert.
     std::uint64_t first_block;  // Blocks here are 256 weights, which suits every type.
@@ -26,11 +28,12 @@ struct Case {
 };
 
 constexpr std::array cases{
-    Case{"F16", Effort::normal, 1, 3, 5, 4, 37},    // From inside a row of one expert to inside a row of the third.
-    Case{"BF16", Effort::normal, 0, 1, 1, 0, 33},   // One more than a team.
-    Case{"F32", Effort::fast, 9, 1, 2, 1, 31},      // One less, and many experts.
-    Case{"F16", Effort::thorough, 1, 40, 1, 9, 2},  // Less than a row.
-    Case{"F32", Effort::fast, 0, 1, 1, 0, 1},
+    Case{"F16", Effort::normal, Importance::uneven, 3, 5, 4,
+         37},  // From inside a row of one expert to inside a row of the third.
+    Case{"BF16", Effort::normal, Importance::none, 1, 1, 0, 33},            // One more than a team.
+    Case{"F32", Effort::fast, Importance::even_columns_only, 1, 2, 1, 31},  // One less, and many experts.
+    Case{"F16", Effort::thorough, Importance::uneven, 40, 1, 9, 2},         // Less than a row.
+    Case{"F32", Effort::fast, Importance::none, 1, 1, 0, 1},
 };
 
 std::vector<std::byte> make_source(const TensorType& type, std::size_t count, Random& random) {
@@ -39,15 +42,19 @@ std::vector<std::byte> make_source(const TensorType& type, std::size_t count, Ra
         // Among ordinary blocks are some of zeros, some near underflow, and some ruled by an outlier.
         constexpr std::array sizes{0.02F, 0.02F, 0.0F, 0.02F, 1e-6F, 0.02F, 1e-4F};
         weights[i] = i % (256 * sizes.size()) == 1600 ? -50 : sizes.at(i / 256 % sizes.size()) * random.student_t(5);
+        // Others are large in their odd columns only. With no importance there, they need the second attempt.
+        weights[i] *= i / 256 % sizes.size() == 3 ? static_cast<float>(1000 * (i % 2)) : 1;
     }
     std::vector<std::byte> bytes(type.bytes_for(count));
     encode(type, {&type_named("F32"), std::as_bytes(std::span(weights))}, bytes, fastest_backend());
     return bytes;
 }
 
-std::vector<float> make_importance(std::size_t count, float spread, Random& random) {
-    std::vector<float> importance(spread == 0 ? 0 : count);
-    std::ranges::generate(importance, [&] { return std::exp(spread * random.normal()); });
+std::vector<float> make_importance(std::size_t count, Importance kind, Random& random) {
+    std::vector<float> importance(kind == Importance::none ? 0 : count);
+    for (std::size_t i = 0; i < importance.size(); ++i) {
+        importance[i] = kind == Importance::uneven ? std::exp(3 * random.normal()) : static_cast<float>(1 - i % 2);
+    }
     return importance;
 }
 
@@ -67,8 +74,7 @@ bool encodes_alike(gpu::Device& device, const TensorType& type, const Case& test
     const std::uint64_t weights = 256 * test.blocks;
     const std::uint64_t experts = gpu::divide_up(test.first_block + test.blocks, test.row_blocks * test.rows);
     const std::vector<std::byte> source = make_source(source_type, weights, random);
-    const std::vector<float> importance =
-        make_importance(256 * test.row_blocks * experts, test.importance_spread, random);
+    const std::vector<float> importance = make_importance(256 * test.row_blocks * experts, test.importance, random);
     const Slab slab{&source_type,          source, importance, 256 * test.row_blocks, 256 * test.row_blocks * test.rows,
                     256 * test.first_block};
 
@@ -121,7 +127,7 @@ double time_kernel(gpu::Device& device, const TensorType& type, std::uint64_t we
     constexpr int launches = 5;
     Random random(1);
     const std::vector<std::byte> source = make_source(type_named("F16"), 64 * row_length, random);
-    const std::vector<float> importance = make_importance(row_length, 1, random);
+    const std::vector<float> importance = make_importance(row_length, Importance::uneven, random);
     const Slab slab{&type_named("F16"), source, importance, row_length, weights};
     gpu::GpuCodec codec(device, gpu::Footprint::of(type, slab, weights));
     encode_on(codec, type, slab, weights, Effort::normal);

@@ -168,6 +168,7 @@ std::vector<Tally> write_tensors_on_gpu(const Source& source, const Plan& plan, 
         int turn = 0;  // The codec that is free.
         const auto finish_running = [&](std::optional<std::size_t> next) {
             if (const auto job = std::exchange(running, next)) {
+                jobs.return_to(*job);
                 record(*job, worker.finish(list.jobs[*job].range, 1 - turn));
             }
         };
@@ -177,6 +178,8 @@ std::vector<Tally> write_tensors_on_gpu(const Source& source, const Plan& plan, 
                 finish_running(job);
                 turn = 1 - turn;
             } else {
+                finish_running(std::nullopt);  // Its faults come first.
+                jobs.return_to(*job);
                 record(*job, worker.do_on_cpu(list.jobs[*job].range));
             }
         }

@@ -78,7 +78,8 @@ RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std
     for (Floats& value : importance) {
         value = 1.0F;
     }
-    const Block block{weights, importance, !slab.importance.empty(), effort, patterns::tables().data()};
+    const Block block{weights, importance, !slab.importance.empty(), effort,
+                      ternary_encoders[place] != nullptr ? patterns::tables().data() : nullptr};
     ImportanceWalk walk(slab, type.block_weights);
     BlockRun run(type, stored.size());
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <random>
+#include <functional>
 #include <stdexcept>
 #include <vector>
 
@@ -146,12 +146,13 @@ Encoded GpuCodec::finish_encoding() {
         encoded.passed = encoded.passed && team.failed == 0;
     }
     if (encoded.passed) {
-        // The end, where a team is only part full, and a place that differs from job to job.
+        // The end, where a team is only part full, and a place that the weights choose.
         const std::uint64_t sample = std::min<std::uint64_t>(sampled_weights / type.block_weights, launch_.count);
         const std::uint64_t last = launch_.count - sample;
         compare_with_cpu(last, sample);
         if (last > 0) {
-            compare_with_cpu(std::mt19937_64(slab_.first_weight)() % last, sample);
+            const std::string_view start(reinterpret_cast<const char*>(slab_.bytes.data()), sampled_weights);
+            compare_with_cpu((std::hash<std::string_view>()(start) + slab_.first_weight) % last, sample);
         }
     }
     return encoded;

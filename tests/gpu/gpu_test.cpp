@@ -34,6 +34,7 @@ struct Job {
         model.add("blk.0.attn_q.weight", {768, rows}).add("blk.0.ffn_up_exps.weight", {256, rows / 8, 3}, "F16");
         model.add("blk.0.ffn_down.weight", {256, 3}, "BF16").add("blk.0.attn_norm.weight", {768});
         model.weights("blk.0.attn_q.weight")[768 + 5] = planted;
+        model.weights("blk.0.ffn_down.weight")[0] = planted;
         model.write(folder / "in.gguf");
         imatrix.entries["blk.0.ffn_up_exps.weight"] = make_importances(model)["blk.0.ffn_up_exps.weight"];
         source = std::make_unique<GgufSource>(folder / "in.gguf");
@@ -78,6 +79,9 @@ TEST_CASE("the kernels' bodies give the scalar back end's bytes for every type")
     CAPTURE(type.name);
     CHECK(compare_with_cpu(device, type, Backend::scalar).empty());
     CHECK((device.encoded_blocks > 0) == can_encode(type));
+    if (type.name == "Q2_K") {
+        CHECK(device.searches > device.encoded_blocks);  // The cases reach the second attempt.
+    }
 }
 
 TEST_CASE("a real GPU gives the CPU's bytes for every type") {

@@ -28,7 +28,7 @@ public:
             device_->overlapped = true;
         }
         enqueue([launch, device = device_] {
-            run_kernel_on_host(launch);
+            device->searches += run_kernel_on_host(launch);
             if (launch.task == gpu::Task::encode) {
                 device->encoded_blocks += launch.count;
                 if (device->after_encoding) {

@@ -8,8 +8,8 @@
 
 namespace quantlane::test {
 
-// Every team and thread of a launch, with fresh shared memory for each team.
-void run_kernel_on_host(const gpu::Launch& launch);
+// Every team and thread of a launch, with fresh shared memory for each team. Returns the searches that it ran.
+std::uint64_t run_kernel_on_host(const gpu::Launch& launch);
 
 // As on a real stream, work is done only when it is waited for, and device memory is apart from the host's.
 class HostDevice final : public gpu::Device {
@@ -23,6 +23,7 @@ public:
 
     std::atomic<int> calls = 0;
     std::atomic<std::uint64_t> encoded_blocks = 0;
+    std::atomic<std::uint64_t> searches = 0;
     std::atomic<std::uint64_t> allocated = 0;  // In all, never less for what is freed.
     std::atomic<int> busy_streams = 0;
     std::atomic<bool> overlapped = false;  // Two streams had kernels waiting at once.

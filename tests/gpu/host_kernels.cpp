@@ -5,6 +5,7 @@
 
 #include "quantizers/cpu/encoders.h"
 #include "quantizers/gpu/kernel_bodies.h"
+#include "quantizers/search/all.h"
 #include "tests/gpu/host_device.h"
 
 namespace quantlane::scalar {
@@ -25,26 +26,32 @@ struct HostTeam {
 };
 
 template <class Format>
-void run_kernel(const Launch& launch) {
+std::uint64_t run_kernel(const Launch& launch) {
+    std::uint64_t searches = 0;
     const auto shared = std::make_unique<TeamMemory<Format>>();
     for (std::uint32_t team = 0; team < launch.teams; ++team) {
         std::memset(static_cast<void*>(shared.get()), 0xee, sizeof(*shared));
-        if constexpr (Format::type.is_quantized()) {
-            kernel_body(launch, HostTeam{team}, *shared, block_encoder(launch.type));
+        // As in kernels.cu, so that a search that the GPU would miss is missed here too.
+        if constexpr (HasSearch<Format>) {
+            kernel_body(launch, HostTeam{team}, *shared, [&](const Block& block, Ints* words) {
+                ++searches;
+                block_encoder(launch.type)(block, words);
+            });
         } else {
             kernel_body(launch, HostTeam{team}, *shared, nullptr);
         }
     }
+    return searches;
 }
 
 template <class... Formats>
-void run_kernel_of(FormatList<Formats...> /*registry*/, const Launch& launch) {
-    std::array{&run_kernel<Formats>...}.at(launch.type)(launch);
+std::uint64_t run_kernel_of(FormatList<Formats...> /*registry*/, const Launch& launch) {
+    return std::array{&run_kernel<Formats>...}.at(launch.type)(launch);
 }
 
 }  // namespace
 }  // namespace quantlane::scalar
 
-void quantlane::test::run_kernel_on_host(const gpu::Launch& launch) {
-    scalar::run_kernel_of(blocks::All(), launch);
+std::uint64_t quantlane::test::run_kernel_on_host(const gpu::Launch& launch) {
+    return scalar::run_kernel_of(blocks::All(), launch);
 }

@@ -68,6 +68,12 @@ command_table() {
     for preset in ${PRESETS-$plain IQ4_XS IQ2_XS IQ2_XXS IQ3_XXS IQ3_M}; do
         race_peer "$preset, imatrix" "$in_memory" "$model" "$preset" "$imatrix"
     done
+    if [[ -d $cache/models/SmolLM2-135M-Instruct ]]; then
+        our_quantize "$cache/models/SmolLM2-135M-Instruct" "$in_memory/other.gguf" F16 "$threads"
+        for preset in Q4_K_M Q4_1; do
+            race_peer "$preset, SmolLM2" "$in_memory" "$in_memory/other.gguf" "$preset"
+        done
+    fi
     race_peer "Q4_K_M, on disk (only quantlane syncs)" "$on_disk" "$(f16_of gpt2)" Q4_K_M
     "$bin/make_sample" "$in_memory/tiny.gguf" --layers 2 --width 256 --vocabulary 256 --imatrix "$in_memory/tiny.imatrix"
     race_peer "Q4_K_M, a model of 1.8 M weights" "$in_memory" "$in_memory/tiny.gguf" Q4_K_M

@@ -19,7 +19,7 @@ target_compile_definitions(quantlane_test_support PUBLIC
     QUANTLANE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
 # One program for each folder of tests.
-foreach(area formats quantizers plan import pipeline gpu cli peer)
+foreach(area formats quantizers products plan recipes import pipeline batch gpu cli inspect edit vocab peer)
     file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
     if(sources)
         add_executable(test_${area} ${sources})

@@ -4,6 +4,7 @@
 cache=$(realpath -m "${QUANTLANE_CACHE:-$root/.cache}")
 bin=${QUANTLANE_BIN:-$root/build/bin}
 threads=${THREADS:-$(nproc)}
+runs=${RUNS:-7}
 
 mkdir -p "$cache"
 in_memory=$(mktemp -d /dev/shm/quantlane-bench.XXXXXX)
@@ -54,12 +55,35 @@ peer_quantize() {
     peer llama-quantize ${5:+--imatrix "$5"} "$1" "$2" "$3" "$4"
 }
 
-# Prints the seconds that one of the two above takes. Removing an older output is no part of either's job.
+# Prints the seconds that a command takes. It starts with no older output* in the two folders, and its text is dropped.
 seconds() {
-    rm -f "$3"
+    rm -rf "$in_memory"/output* "$on_disk"/output*
     local start=$EPOCHREALTIME
-    "$@"
+    "$@" >/dev/null
     calculate '%.4f\n' "$EPOCHREALTIME - $start"
+}
+
+median() {
+    printf '%s\n' "$@" | sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
+}
+
+# Usage: race LABEL SECOND_RUNS FIRST_COMMAND... -- SECOND_COMMAND...
+# Times the two in turn, and prints a row of their medians and the second's over the first's.
+race() {
+    local label=$1 second_runs=$2 first=() first_times=() second_times=() run a b
+    shift 2
+    while [[ $1 != -- ]]; do
+        first+=("$1")
+        shift
+    done
+    shift
+    for ((run = 0; run < runs; ++run)); do
+        first_times+=("$(seconds "${first[@]}")")
+        ((run >= second_runs)) || second_times+=("$(seconds "$@")")
+    done
+    a=$(median "${first_times[@]}")
+    b=$(median "${second_times[@]}")
+    row "$label" "$(calculate %.3f "$a")" "$(calculate %.3f "$b")" "$(calculate %.2f "$b / $a")"
 }
 
 f16_of() { echo "$cache/f16/$1-F16.gguf"; }

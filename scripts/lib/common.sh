@@ -25,7 +25,7 @@ configure() {
     local folder=$root/$1 generator=()
     shift
     install_packages g++ cmake ninja-build pkg-config \
-        catch2 libcli11-dev libfmt-dev libhwy-dev libxxhash-dev nlohmann-json3-dev
+        catch2 libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libssl-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev
     # CMake refuses to change the generator of a folder that the user has configured already.
     [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja)
     cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@"

@@ -1,31 +1,6 @@
 # The whole command's speed, with every check on.
 # shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
 
-runs=${RUNS:-7}
-
-median() {
-    printf '%s\n' "$@" | sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
-}
-
-# Usage: race LABEL SECOND_RUNS FIRST_COMMAND... -- SECOND_COMMAND...
-# Times the two in turn, and prints a row of their medians and the second's over the first's.
-race() {
-    local label=$1 second_runs=$2 first=() first_times=() second_times=() run a b
-    shift 2
-    while [[ $1 != -- ]]; do
-        first+=("$1")
-        shift
-    done
-    shift
-    for ((run = 0; run < runs; ++run)); do
-        first_times+=("$(seconds "${first[@]}")")
-        ((run >= second_runs)) || second_times+=("$(seconds "$@")")
-    done
-    a=$(median "${first_times[@]}")
-    b=$(median "${second_times[@]}")
-    row "$label" "$(calculate %.3f "$a")" "$(calculate %.3f "$b")" "$(calculate %.2f "$b / $a")"
-}
-
 # Usage: race_peer LABEL FOLDER INPUT PRESET [IMATRIX]
 race_peer() {
     local label=$1 output=$2/output.gguf input=$3 preset=$4 imatrix=${5:-} peer_preset=$4 peer_runs=$runs

@@ -1,6 +1,6 @@
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
 add_library(quantlane_app_common STATIC ${common_sources})
-target_link_libraries(quantlane_app_common PUBLIC quantlane_lib CLI11::CLI11)
+target_link_libraries(quantlane_app_common PUBLIC quantlane_lib CLI11::CLI11 PRIVATE PkgConfig::utf8proc)
 target_compile_definitions(quantlane_app_common PUBLIC QUANTLANE_VERSION="${PROJECT_VERSION}")
 
 foreach(program quantize gguf-inspect gguf-edit vocab_probe)

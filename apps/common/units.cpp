@@ -1,6 +1,7 @@
 #include "apps/common/units.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 
@@ -35,6 +36,10 @@ std::string format_duration(double seconds) {
 
 std::string format_plural(std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_shape(std::span<const std::uint64_t> shape) {
+    return shape.empty() ? "1" : fmt::format("{}", fmt::join(shape, " x "));
 }
 
 }  // namespace quantlane

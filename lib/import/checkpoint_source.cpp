@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "formats/gguf/keys.h"
+#include "lib/import/fp8.h"
+#include "lib/import/shards.h"
 #include "lib/import/tokenizer.h"
 #include "quantizers/codec.h"
 
@@ -26,25 +29,19 @@ Json read_config(checkpoint::Folder& folder) {
                       "name a GGUF file, or the folder that holds config.json (in a Hugging Face cache, that is "
                       "snapshots/REVISION)");
     }
-    if (const Json quantization = config["quantization_config"]) {
-        const Json method = quantization["quant_method"];
-        quantization.refuse(
-            fmt::format("says that the weights are quantized already ({})", method ? method.text() : "no method given"),
-            "use the model's original F32, F16 or BF16 checkpoint");
-    }
     return config;
 }
 
 // The checkpoint rotates row i of a head with row i + size / 2, and the runtime rotates neighbours.
 void read_rope_pairs(const StoredTensor& tensor, std::uint64_t head_size, std::uint64_t offset,
                      std::span<std::byte> bytes) {
-    const std::uint64_t row_bytes = tensor.bytes / tensor.shape[0];
+    const std::uint64_t row_bytes = tensor.type().bytes_for(tensor.values() / tensor.shape[0]);
     while (!bytes.empty()) {
         const std::uint64_t row = offset / row_bytes;
         const std::uint64_t in_head = row % head_size;
         const std::uint64_t stored_row = row - in_head + in_head / 2 + in_head % 2 * (head_size / 2);
         const std::uint64_t count = std::min<std::uint64_t>(bytes.size(), row_bytes - offset % row_bytes);
-        tensor.file->read(tensor.offset + stored_row * row_bytes + offset % row_bytes, bytes.first(count));
+        tensor.read(stored_row * row_bytes + offset % row_bytes, bytes.first(count));
         offset += count;
         bytes = bytes.subspan(count);
     }
@@ -56,7 +53,10 @@ CheckpointSource::CheckpointSource(const std::filesystem::path& path) : folder_(
     const Json config = read_config(folder_);
     const checkpoint::Architecture& architecture = checkpoint::architecture_of(config);
     const checkpoint::Blueprint model = architecture.describe(config);
-    map_ = checkpoint::map_tensors(folder_, architecture, model, checkpoint::open_shards(folder_, shards_));
+    const checkpoint::ScaleBlock scale_block = checkpoint::scale_block_of(config["quantization_config"]);
+    checkpoint::StoredTensors stored = checkpoint::open_shards(folder_, shards_);
+    checkpoint::attach_scales(stored, scale_block);
+    map_ = checkpoint::map_tensors(folder_, architecture, model, std::move(stored));
 
     metadata_.set(keys::architecture, architecture.name);
     metadata_.set(keys::kind_of_file, "model");
@@ -92,14 +92,14 @@ void CheckpointSource::read_stored(const Origin& origin, std::uint64_t offset, s
         std::copy(values.begin(), values.end(), bytes.begin());
         return;
     }
-    const std::uint64_t part_bytes = origin.parts.front().bytes;
+    const std::uint64_t part_bytes = origin.type->bytes_for(origin.parts.front().values());
     while (!bytes.empty()) {
         const StoredTensor& part = origin.parts[offset / part_bytes];
         const std::uint64_t start = offset % part_bytes;
         const std::span<std::byte> piece = bytes.first(std::min<std::uint64_t>(bytes.size(), part_bytes - start));
         switch (origin.layout) {
             case Layout::copied:
-                part.file->read(part.offset + start, piece);
+                part.read(start, piece);
                 break;
             case Layout::transposed:
                 transposer_.read(part, start, piece);

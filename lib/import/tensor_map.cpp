@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "formats/blocks/scalar_types.h"
-#include "formats/error.h"
 
 namespace quantlane::checkpoint {
 namespace {
@@ -15,20 +15,6 @@ namespace {
 using Shape = std::vector<std::uint64_t>;
 
 constexpr std::string_view same_model = "check that config.json and the weights are of one model and revision";
-
-[[noreturn]] void refuse(const StoredTensor& tensor, std::string_view cause, std::string_view remedy) {
-    throw Error(tensor.file->path().string(), fmt::format("tensor {}: {}", tensor.name, cause), remedy);
-}
-
-const TensorType& type_of(const StoredTensor& tensor) {
-    for (const TensorType* type : {&blocks::F32::type, &blocks::F16::type, &blocks::BF16::type}) {
-        if (type->name == tensor.dtype) {
-            return *type;
-        }
-    }
-    refuse(tensor, fmt::format("its dtype is {}, but only F32, F16 and BF16 can be imported", tensor.dtype),
-           "use the model's original checkpoint, not a quantized one");
-}
 
 class Mapper {
 public:
@@ -55,10 +41,10 @@ public:
                                [&](std::string_view ending) { return entry.first.ends_with(ending); });
         });
         if (!stored_.empty()) {
-            refuse(stored_.begin()->second,
-                   fmt::format("the {} model that config.json describes has no place for it ({} such tensors in all)",
-                               architecture_.name, stored_.size()),
-                   fmt::format("{}, and merge any adapter into the weights", same_model));
+            stored_.begin()->second.refuse(
+                fmt::format("the {} model that config.json describes has no place for it ({} such tensors in all)",
+                            architecture_.name, stored_.size()),
+                fmt::format("{}, and merge any adapter into the weights", same_model));
         }
         return std::move(map_);
     }
@@ -76,10 +62,10 @@ private:
                            fmt::format("download every shard, and {}", same_model));
         }
         StoredTensor tensor = std::move(stored_.extract(found).mapped());
-        type_of(tensor);  // A packed tensor's shape is wrong too, but its dtype is the better explanation.
+        std::ignore = tensor.type();  // A packed tensor's shape is wrong too, but its dtype is the better explanation.
         if (tensor.shape != shape) {
-            refuse(tensor, fmt::format("its shape is {}, but config.json calls for {}", tensor.shape, shape),
-                   same_model);
+            tensor.refuse(fmt::format("its shape is {}, but config.json calls for {}", tensor.shape, shape),
+                          same_model);
         }
         return tensor;
     }
@@ -96,13 +82,12 @@ private:
         for (std::uint32_t expert = 0; expert < std::max(rule.experts, 1U); ++expert) {
             origin.parts.push_back(take(fmt::format(fmt::runtime(stored), expert), stored_shape));
             const StoredTensor& part = origin.parts.back();
-            if (part.dtype != origin.parts.front().dtype) {
-                refuse(part,
-                       fmt::format("it is {}, but the first expert is {}", part.dtype, origin.parts.front().dtype),
-                       "save the model with one dtype");
+            if (part.type() != origin.parts.front().type()) {
+                part.refuse(fmt::format("it is {}, but the first expert is {}", part.dtype, origin.parts.front().dtype),
+                            "save the model with one dtype");
             }
         }
-        origin.type = &type_of(origin.parts.front());
+        origin.type = &origin.parts.front().type();
         if (rule.experts != 0) {
             shape.push_back(rule.experts);
         }

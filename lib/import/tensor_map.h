@@ -6,14 +6,14 @@
 #include "formats/gguf/tensor_info.h"
 #include "lib/import/architecture.h"
 #include "lib/import/folder.h"
-#include "lib/import/shards.h"
+#include "lib/import/stored_tensor.h"
 
 namespace quantlane::checkpoint {
 
 // Where a tensor's values are, and how they are arranged there.
 struct Origin {
     std::vector<StoredTensor> parts{};  // One, or one for each expert.
-    const TensorType* type = nullptr;   // As stored.
+    const TensorType* type = nullptr;   // As the parts read.
     Layout layout = Layout::copied;
     std::uint32_t head_size = 0;
     std::vector<float> computed{};  // In place of parts.
@@ -24,7 +24,7 @@ struct TensorMap {
     std::vector<Origin> origins;  // One for each tensor.
 };
 
-// Refuses a stored tensor that is missing, left over, of the wrong shape, or not F32, F16 or BF16.
+// Refuses a stored tensor that is missing, left over, of the wrong shape, or of a dtype that cannot be read.
 TensorMap map_tensors(const Folder& folder, const Architecture& architecture, const Blueprint& model,
                       StoredTensors stored);
 

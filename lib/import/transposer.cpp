@@ -11,7 +11,7 @@ constexpr std::size_t bands_kept = 2;
 constexpr std::size_t piece_bytes = 256U << 10U;
 
 std::uint64_t value_bytes_of(const StoredTensor& matrix) {
-    return matrix.bytes / (matrix.shape[0] * matrix.shape[1]);
+    return matrix.type().block_bytes;
 }
 
 // Strides are in bytes. `rows` and `columns` are those of `from`.
@@ -130,8 +130,8 @@ private:
     void read_rows(std::uint64_t first, std::uint64_t end) {
         const std::uint64_t rows_at_once = columns_ == matrix_.shape[1] ? end - first : 1;
         for (std::uint64_t row = first; row < end; row += rows_at_once) {
-            matrix_.file->read(matrix_.offset + (row * matrix_.shape[1] + first_column_) * value_bytes_,
-                               {values_.get() + row * stride_, rows_at_once * stride_});
+            matrix_.read((row * matrix_.shape[1] + first_column_) * value_bytes_,
+                         {values_.get() + row * stride_, rows_at_once * stride_});
         }
     }
 
@@ -169,7 +169,7 @@ std::shared_ptr<Transposer::Band> Transposer::band_with(const StoredTensor& matr
     if (recent_.size() == bands_kept) {
         recent_.erase(recent_.begin());
     }
-    const std::uint64_t column_bytes = matrix.bytes / matrix.shape[1];
+    const std::uint64_t column_bytes = matrix.type().bytes_for(matrix.shape[0]);
     const std::uint64_t width = band_bytes_ / column_bytes;
     const std::uint64_t first = column / width * width;
     return recent_.emplace_back(

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "lib/import/shards.h"
+#include "lib/import/stored_tensor.h"
 
 namespace quantlane::checkpoint {
 

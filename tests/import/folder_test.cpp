@@ -135,7 +135,7 @@ TEST_CASE("settings that are missing, impossible or unsupported are refused by n
                {
                    {"architectures", R"(["Bert\u001b[2J"])", "is Bert\\x1b[2J, but only these can be imported: GPT2"},
                    {"architectures", "[]", "\"architectures\" is missing"},
-                   {"quantization_config", R"({"quant_method": "fp8"})", "quantized already (fp8)"},
+                   {"quantization_config", R"({"quant_method": "gptq"})", "quantized already (gptq)"},
                    {"hidden_size", "null", "\"hidden_size\" is missing"},
                    {"hidden_size", R"("32")", "\"hidden_size\" must be a whole number"},
                    {"num_hidden_layers", "4000000000", "must be from 1 to 4096"},
@@ -171,9 +171,9 @@ TEST_CASE("tensors that do not match the config are refused by name") {
         checkpoint.add(name, {48, 32}, "F32");
         check_refused(checkpoint, {name, "shape is [48, 32]", "calls for [32, 48]"});
     }
-    SECTION("FP8") {
-        checkpoint.tensors[name] = {"F8_E4M3", {32, 48}, std::string(std::size_t{32} * 48, '\0')};
-        check_refused(checkpoint, {name, "F8_E4M3", "original checkpoint"});
+    SECTION("of integers") {
+        checkpoint.tensors[name] = {"I8", {32, 48}, std::string(std::size_t{32} * 48, '\0')};
+        check_refused(checkpoint, {name, "I8", "original checkpoint"});
     }
     SECTION("experts of two types") {
         checkpoint.add(name, {32, 48}, "BF16");

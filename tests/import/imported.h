@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "formats/error.h"
@@ -17,6 +20,24 @@ namespace quantlane::test {
 inline std::string read_tensor(const Source& source, std::size_t index) {
     std::string bytes(source.tensors()[index].bytes(), '\0');
     source.read(index, 0, std::as_writable_bytes(std::span(bytes)));
+    return bytes;
+}
+
+// Reads `size` bytes in steps that three threads take in turn, as the pipeline's do.
+template <class Read>
+std::string read_in_steps(std::size_t size, std::size_t step, const Read& read) {
+    std::string bytes(size, '\0');
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&] {
+        for (std::size_t start = next.fetch_add(step); start < size; start = next.fetch_add(step)) {
+            read(start, std::as_writable_bytes(std::span(bytes)).subspan(start, std::min(step, size - start)));
+        }
+    };
+    {
+        const std::jthread second(work);
+        const std::jthread third(work);
+        work();
+    }
     return bytes;
 }
 

@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
-#include <atomic>
 #include <cmath>
 #include <numbers>
-#include <thread>
 
 #include "lib/import/transposer.h"
 #include "tests/import/imported.h"
@@ -44,24 +42,6 @@ std::string with_heads_of_eight_interleaved(const std::string& bytes, std::size_
         }
     }
     return result;
-}
-
-// Reads `size` bytes in steps that three threads take in turn, as the pipeline's do.
-template <class Read>
-std::string read_in_steps(std::size_t size, std::size_t step, const Read& read) {
-    std::string bytes(size, '\0');
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&] {
-        for (std::size_t start = next.fetch_add(step); start < size; start = next.fetch_add(step)) {
-            read(start, std::as_writable_bytes(std::span(bytes)).subspan(start, std::min(step, size - start)));
-        }
-    };
-    {
-        const std::jthread second(work);
-        const std::jthread third(work);
-        work();
-    }
-    return bytes;
 }
 
 TEST_CASE("GPT-2's block matrices are transposed and keep their type, and the rest is copied or widened") {

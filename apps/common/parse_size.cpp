@@ -1,0 +1,52 @@
+#include "apps/common/parse_size.h"
+
+#include <fmt/format.h>
+
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "apps/common/program.h"
+
+namespace quantlane {
+namespace {
+
+std::optional<double> bytes_in_unit(std::string_view spelling) {
+    std::string unit;
+    for (const unsigned char letter : spelling) {
+        if (letter != ' ') {
+            unit += static_cast<char>(std::tolower(letter));
+        }
+    }
+    if (unit.ends_with('b')) {
+        unit.pop_back();
+    }
+    if (unit.empty()) {
+        return 1;
+    }
+    const std::size_t prefix = std::string_view("kmgt").find(unit[0]);
+    const bool is_binary = unit.substr(1) == "i";
+    if (prefix == std::string_view::npos || (unit.size() > 1 && !is_binary)) {
+        return std::nullopt;
+    }
+    return std::pow(is_binary ? 1024.0 : 1000.0, static_cast<double>(prefix + 1));
+}
+
+}  // namespace
+
+std::uint64_t parse_size(std::string_view text, std::string_view option) {
+    constexpr double largest = 0x1p62;
+    double number = 0;
+    const char* const end = text.data() + text.size();
+    const char* const unit = std::from_chars(text.data(), end, number, std::chars_format::fixed).ptr;
+    const double bytes = std::round(number * bytes_in_unit({unit, end}).value_or(0));
+    if (std::isnan(bytes) || bytes < 1 || bytes > largest) {
+        throw UsageError(option, fmt::format("\"{}\" is not a size", text),
+                         "give a size such as 500M or 1.5G (powers of 1000), or 256MiB (powers of 1024)");
+    }
+    return static_cast<std::uint64_t>(bytes);
+}
+
+}  // namespace quantlane

@@ -1,14 +1,15 @@
-// What the importer knows of a model family. A new one is a file like gpt2.cpp and a line in architecture.cpp.
+// What the importer knows of a model family. A new one is a file like phi3.cpp and a row in architecture.cpp.
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "formats/gguf/metadata.h"
 #include "formats/json.h"
+#include "lib/import/config.h"
 
 namespace quantlane::checkpoint {
 
@@ -26,6 +27,15 @@ enum class Layout : std::uint8_t {
 
 enum class Presence : std::uint8_t { never, optional, required };
 
+// Of each expert's rows in a stored stack.
+enum class Share : std::uint8_t { whole, first_half, second_half };
+
+// A stored value x becomes (x + add) * multiply.
+struct Adjustment {
+    float add = 0;
+    float multiply = 1;
+};
+
 // One layer of the model: NAME.weight, and perhaps NAME.bias with a value for each row.
 struct LayerRule {
     std::string_view stored;  // The checkpoint's name. With experts, {} stands for an expert's number.
@@ -38,11 +48,24 @@ struct LayerRule {
     std::uint32_t head_size = 0;  // For rope_pairs.
     std::uint32_t experts = 0;    // Their matrices are stacked into one tensor.
     bool as_f32 = false;          // Vectors always are.
+
+    // Some checkpoints use this name instead. With experts, it is that of one tensor that holds them all.
+    std::string_view other_name{};
+    Share share = Share::whole;
+    std::optional<Adjustment> adjustment{};  // For vectors.
 };
 
 struct ComputedTensor {
     std::string name;
     std::vector<float> values;
+};
+
+// How a checkpoint names its tensors.
+struct Naming {
+    std::vector<std::string_view> prefixes;         // A name starts with one of them.
+    std::string_view block;                         // Comes before a block's number.
+    std::vector<std::string_view> dropped_endings;  // Of tensors that are not weights.
+    std::vector<std::string_view> dropped_parts{};  // Of tensors that are not the language model's.
 };
 
 // What one config.json calls for.
@@ -53,19 +76,20 @@ struct Blueprint {
     std::vector<LayerRule> outer_layers;
     std::vector<LayerRule> block_layers;
     std::vector<ComputedTensor> computed;
+    Naming names;
+
+    // The general.name, if any, that makes the runtime drop the spaces after special tokens.
+    std::string_view name_for_stripping;
 };
 
 struct Architecture {
-    std::string_view name;                      // The value of general.architecture.
-    std::span<const std::string_view> classes;  // As "architectures" in config.json names them.
-    std::string_view optional_prefix;           // Checkpoints differ on whether their names start with it.
-    std::string_view block_prefix;              // Comes before a block's number.
-    std::span<const std::string_view> buffers;  // Endings of the names of tensors that are not weights.
-    Blueprint (*describe)(const Json& config);
-};
+    std::string_view class_name;  // As "architectures" in config.json has it.
+    std::string_view name;        // The value of general.architecture.
+    Blueprint (*describe)(const Config& config);
 
-extern const Architecture gpt2;
-extern const Architecture llama;
+    // As JSON, what the transformers library assumes for this class where config.json is silent.
+    std::string_view defaults = "{}";
+};
 
 const Architecture& architecture_of(const Json& config);
 

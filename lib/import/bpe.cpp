@@ -113,8 +113,8 @@ Vocabulary read_bpe(const Folder& folder, const Json& tokenizer, std::uint32_t s
     return vocabulary;
 }
 
-Vocabulary read_bpe_files(Folder& folder, std::uint32_t size) {
-    Vocabulary vocabulary{read_tokens(folder.read_json("vocab.json"), size), gpt2_splitter};
+Vocabulary read_bpe_files(Folder& folder, std::uint32_t size, std::string_view splitter) {
+    Vocabulary vocabulary{read_tokens(folder.read_json("vocab.json"), size), splitter};
     const TokenIndex ids(folder, vocabulary.tokens);
     const std::string text = folder.read_text("merges.txt");
     std::string_view rest = text;

@@ -50,56 +50,63 @@ void read_rope_pairs(const StoredTensor& tensor, std::uint64_t head_size, std::u
 }  // namespace
 
 CheckpointSource::CheckpointSource(const std::filesystem::path& path) : folder_(path) {
-    const Json config = read_config(folder_);
-    const checkpoint::Architecture& architecture = checkpoint::architecture_of(config);
+    const Json file = read_config(folder_);
+    const checkpoint::Architecture& architecture = checkpoint::architecture_of(file);
+    const checkpoint::Config config(file, Json::parse(architecture.defaults, path / "config.json"));
     const checkpoint::Blueprint model = architecture.describe(config);
     const checkpoint::ScaleBlock scale_block = checkpoint::scale_block_of(config["quantization_config"]);
     checkpoint::StoredTensors stored = checkpoint::open_shards(folder_, shards_);
     checkpoint::attach_scales(stored, scale_block);
-    map_ = checkpoint::map_tensors(folder_, architecture, model, std::move(stored));
+    map_ = checkpoint::map_tensors(folder_, architecture.name, model, std::move(stored));
 
     metadata_.set(keys::architecture, architecture.name);
     metadata_.set(keys::kind_of_file, "model");
     for (const MetadataEntry& setting : model.settings.entries()) {
         metadata_.set({fmt::format("{}.{}", architecture.name, setting.key), setting.type, setting.bytes});
     }
-    checkpoint::add_tokenizer(folder_, config, model.vocabulary, metadata_);
+    checkpoint::add_tokenizer(folder_, config, model, metadata_);
 }
 
 void CheckpointSource::read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const {
     const Origin& origin = map_.origins[tensor];
-    if (*origin.type == *map_.tensors[tensor].type) {
-        read_stored(origin, offset, bytes);
+    if (*origin.type == *map_.tensors[tensor].type && !origin.adjustment) {
+        read_stored(tensor, offset, bytes);
         return;
     }
-    // 16-bit values that are served as F32.
     constexpr std::size_t step = 4096;
-    std::array<std::byte, 2 * step> narrow{};
+    std::array<std::byte, sizeof(float) * step> buffer{};
     std::array<float, step> wide{};
     for (std::size_t done = 0; done < bytes.size(); done += sizeof wide) {
         const std::size_t count = std::min(step, (bytes.size() - done) / sizeof(float));
-        const std::span<std::byte> stored = std::span(narrow).first(2 * count);
-        read_stored(origin, (offset + done) / 2, stored);
-        decode(*origin.type, stored, std::span(wide).first(count), Backend::scalar);
+        const std::span<std::byte> stored = std::span(buffer).first(origin.type->bytes_for(count));
+        const std::span<float> values = std::span(wide).first(count);
+        read_stored(tensor, origin.type->bytes_for((offset + done) / sizeof(float)), stored);
+        decode(*origin.type, stored, values, fastest_backend());
+        if (origin.adjustment) {
+            for (float& value : values) {
+                value = (value + origin.adjustment->add) * origin.adjustment->multiply;
+            }
+        }
         std::memcpy(&bytes[done], wide.data(), count * sizeof(float));
     }
 }
 
-void CheckpointSource::read_stored(const Origin& origin, std::uint64_t offset, std::span<std::byte> bytes) const {
+void CheckpointSource::read_stored(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const {
+    const Origin& origin = map_.origins[tensor];
     if (origin.parts.empty()) {
         const std::span<const std::byte> values =
             std::as_bytes(std::span(origin.computed)).subspan(offset, bytes.size());
         std::copy(values.begin(), values.end(), bytes.begin());
         return;
     }
-    const std::uint64_t part_bytes = origin.type->bytes_for(origin.parts.front().values());
+    const std::uint64_t part_bytes = origin.type->bytes_for(map_.tensors[tensor].matrix_weights());
     while (!bytes.empty()) {
-        const StoredTensor& part = origin.parts[offset / part_bytes];
+        const auto& [part, first_value] = origin.parts[offset / part_bytes];
         const std::uint64_t start = offset % part_bytes;
         const std::span<std::byte> piece = bytes.first(std::min<std::uint64_t>(bytes.size(), part_bytes - start));
         switch (origin.layout) {
             case Layout::copied:
-                part.read(start, piece);
+                part.read(origin.type->bytes_for(first_value) + start, piece);
                 break;
             case Layout::transposed:
                 transposer_.read(part, start, piece);

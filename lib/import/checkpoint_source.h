@@ -9,8 +9,8 @@
 
 namespace quantlane {
 
-// A Hugging Face checkpoint folder, seen as a GGUF model. Matrices keep their stored type. Nothing depends on the
-// folder's name or place, so there is no general.name.
+// A Hugging Face checkpoint folder, seen as a GGUF model. Matrices keep their stored type, but for FP8. Nothing depends
+// on the folder's name or place.
 class CheckpointSource final : public Source {
 public:
     explicit CheckpointSource(const std::filesystem::path& path);
@@ -23,7 +23,7 @@ public:
 
 private:
     // In GGUF's order, but in the stored type.
-    void read_stored(const checkpoint::Origin& origin, std::uint64_t offset, std::span<std::byte> bytes) const;
+    void read_stored(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const;
 
     checkpoint::Folder folder_;
     std::deque<InputFile> shards_;

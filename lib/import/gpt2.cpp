@@ -1,14 +1,9 @@
-#include <array>
-
-#include "lib/import/architecture.h"
+#include "lib/import/families.h"
 
 namespace quantlane::checkpoint {
 namespace {
 
-constexpr std::array<std::string_view, 1> gpt2_classes{"GPT2LMHeadModel"};
-constexpr std::array<std::string_view, 2> attention_masks{".attn.bias", ".attn.masked_bias"};
-
-void refuse_variants(const Json& config) {
+void refuse_variants(const Config& config) {
     if (const Json activation = config["activation_function"]; activation && !activation.text().starts_with("gelu")) {
         refuse_setting(activation, activation.text());
     }
@@ -20,7 +15,9 @@ void refuse_variants(const Json& config) {
     }
 }
 
-Blueprint describe_gpt2(const Json& config) {
+}  // namespace
+
+Blueprint describe_gpt2(const Config& config) {
     refuse_variants(config);
     Blueprint model;
     model.vocabulary = config["vocab_size"].count_between(1, largest_vocabulary);
@@ -37,6 +34,8 @@ Blueprint describe_gpt2(const Json& config) {
     model.settings.set("attention.head_count", width / head_size);
     model.settings.set("attention.layer_norm_epsilon", positive(config["layer_norm_epsilon"]));
 
+    model.names = {
+        .prefixes = {"transformer.", ""}, .block = "h.", .dropped_endings = {".attn.bias", ".attn.masked_bias"}};
     constexpr Presence required = Presence::required;
     const Presence head = config["tie_word_embeddings"].flag_or(true) ? Presence::optional : required;
     model.outer_layers = {
@@ -55,9 +54,5 @@ Blueprint describe_gpt2(const Json& config) {
     };
     return model;
 }
-
-}  // namespace
-
-const Architecture gpt2{"gpt2", gpt2_classes, "transformer.", "h.", attention_masks, describe_gpt2};
 
 }  // namespace quantlane::checkpoint

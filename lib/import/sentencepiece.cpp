@@ -1,4 +1,4 @@
-// tokenizer.model is a protobuf message whose repeated field 1 lists the pieces.
+// tokenizer.model is a protobuf message whose repeated field 1 lists the pieces. Field 3 describes the normalizer.
 #include <fmt/format.h>
 
 #include <bit>
@@ -27,6 +27,8 @@ constexpr std::uint64_t piece_tag = 1 * 8 + delimited;
 constexpr std::uint64_t text_tag = 1 * 8 + delimited;
 constexpr std::uint64_t score_tag = 2 * 8 + fixed32;
 constexpr std::uint64_t type_tag = 3 * 8 + varint;
+constexpr std::uint64_t normalizer_tag = 3 * 8 + delimited;
+constexpr std::uint64_t space_prefix_tag = 3 * 8 + varint;
 
 class Message {
 public:
@@ -115,6 +117,16 @@ Token read_piece(Message piece, std::size_t id) {
     return token;
 }
 
+bool read_space_prefix(Message normalizer) {
+    bool prefix = true;
+    while (normalizer.has_more()) {
+        if (const Field field = normalizer.next(); field.tag == space_prefix_tag) {
+            prefix = field.number != 0;
+        }
+    }
+    return prefix;
+}
+
 }  // namespace
 
 Vocabulary read_sentencepiece(Folder& folder, std::uint32_t size) {
@@ -129,6 +141,8 @@ Vocabulary read_sentencepiece(Folder& folder, std::uint32_t size) {
         const Field field = model.next();
         if (field.tag == piece_tag && vocabulary.tokens.size() < size) {
             vocabulary.tokens.push_back(read_piece(Message(field.bytes, file), vocabulary.tokens.size()));
+        } else if (field.tag == normalizer_tag) {
+            vocabulary.space_prefix = read_space_prefix(Message(field.bytes, file));
         }
     }
     vocabulary.tokens.resize(size);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "formats/gguf/tensor_info.h"
@@ -10,12 +11,19 @@
 
 namespace quantlane::checkpoint {
 
+// A stored tensor, or an expert's place in a stored stack.
+struct Part {
+    StoredTensor stored;
+    std::uint64_t first_value = 0;
+};
+
 // Where a tensor's values are, and how they are arranged there.
 struct Origin {
-    std::vector<StoredTensor> parts{};  // One, or one for each expert.
-    const TensorType* type = nullptr;   // As the parts read.
+    std::vector<Part> parts{};         // One, or one for each expert.
+    const TensorType* type = nullptr;  // As the parts read.
     Layout layout = Layout::copied;
     std::uint32_t head_size = 0;
+    std::optional<Adjustment> adjustment{};
     std::vector<float> computed{};  // In place of parts.
 };
 
@@ -25,7 +33,7 @@ struct TensorMap {
 };
 
 // Refuses a stored tensor that is missing, left over, of the wrong shape, or of a dtype that cannot be read.
-TensorMap map_tensors(const Folder& folder, const Architecture& architecture, const Blueprint& model,
+TensorMap map_tensors(const Folder& folder, std::string_view architecture, const Blueprint& model,
                       StoredTensors stored);
 
 }  // namespace quantlane::checkpoint

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <utility>
 
 #include "lib/import/chat_template.h"
+#include "lib/import/splitter.h"
 #include "lib/import/token_index.h"
 #include "lib/import/vocabulary.h"
 
@@ -15,20 +17,25 @@ namespace {
 
 // Each is absent if its file is.
 struct Files {
-    Json config;     // config.json
+    Config config;
     Json settings;   // tokenizer_config.json
     Json tokenizer;  // tokenizer.json
 };
 
-Vocabulary read_vocabulary(Folder& folder, const Json& tokenizer, std::uint32_t size) {
-    if (folder.has("tokenizer.model")) {
+std::string_view splitter_of_class(const Files& files) {
+    const Json name = files.settings["tokenizer_class"].otherwise(files.config["model_type"]);
+    return name && (name.text().starts_with("Qwen") || name.text().starts_with("qwen")) ? "qwen2" : gpt2_splitter;
+}
+
+Vocabulary read_vocabulary(Folder& folder, const Files& files, std::uint32_t size) {
+    if (folder.has("tokenizer.model") && !files.settings["tokenizer_class"].equals("GPT2Tokenizer")) {
         return read_sentencepiece(folder, size);
     }
-    if (tokenizer) {
-        return read_bpe(folder, tokenizer, size);
+    if (files.tokenizer) {
+        return read_bpe(folder, files.tokenizer, size);
     }
     if (folder.has("vocab.json")) {
-        return read_bpe_files(folder, size);
+        return read_bpe_files(folder, size, splitter_of_class(files));
     }
     folder.refuse("there is no tokenizer.json, tokenizer.model or vocab.json",
                   "download the model's tokenizer into this folder");
@@ -134,6 +141,40 @@ std::vector<Json> template_of(const Json& post_processor) {
     return pieces;
 }
 
+// Whether a stage of tokenizer.json, or a step of it, puts a space before the text. Gemma's do not.
+bool prepends_space(const Json& stage, std::string_view steps) {
+    const auto prepends = [](const Json& step) {
+        return step["type"].equals("Prepend") ||
+               (step["type"].equals("Metaspace") && !step["prepend_scheme"].equals("never") &&
+                step["add_prefix_space"].flag_or(true));
+    };
+    bool found = prepends(stage);
+    for (const Json& step : stage[steps]) {
+        found = found || prepends(step);
+    }
+    return found;
+}
+
+bool has_space_prefix(const Files& files, const Vocabulary& vocabulary) {
+    return files.settings["add_prefix_space"].flag_or(
+        files.tokenizer ? prepends_space(files.tokenizer["normalizer"], "normalizers") ||
+                              prepends_space(files.tokenizer["pre_tokenizer"], "pretokenizers")
+                        : vocabulary.space_prefix);
+}
+
+// Phi-3's special tokens swallow the spaces after them. No key says so: the runtime goes by the model's name, and
+// then insists on four tokens.
+bool strips_like_phi3(const Files& files, const Vocabulary& vocabulary) {
+    bool strips = false;
+    for (const Json& entry : files.tokenizer["added_tokens"].otherwise(files.settings["added_tokens_decoder"])) {
+        strips = strips || entry["rstrip"].flag_or(false);
+    }
+    for (const std::string_view text : {"<unk>", "<s>", "</s>", "<|endoftext|>"}) {
+        strips = strips && std::ranges::find(vocabulary.tokens, text, &Token::text) != vocabulary.tokens.end();
+    }
+    return strips;
+}
+
 void add_flags(const Files& files, const Vocabulary& vocabulary, Metadata& metadata) {
     const std::vector<Json> pieces = template_of(files.tokenizer["post_processor"]);
     for (const std::string_view role : {"bos", "eos"}) {
@@ -148,8 +189,8 @@ void add_flags(const Files& files, const Vocabulary& vocabulary, Metadata& metad
             metadata.set(key, false);
         }
     }
-    if (const Json stated = files.settings["add_prefix_space"]; stated && !vocabulary.splitter) {
-        metadata.set("tokenizer.ggml.add_space_prefix", stated.flag());
+    if (!vocabulary.splitter) {
+        metadata.set("tokenizer.ggml.add_space_prefix", has_space_prefix(files, vocabulary));
     }
 }
 
@@ -175,11 +216,14 @@ void add_vocabulary(const Vocabulary& vocabulary, Metadata& metadata) {
 
 }  // namespace
 
-void add_tokenizer(Folder& folder, const Json& config, std::uint32_t size, Metadata& metadata) {
+void add_tokenizer(Folder& folder, const Config& config, const Blueprint& model, Metadata& metadata) {
     const Files files{config, folder.read_json("tokenizer_config.json"), folder.read_json("tokenizer.json")};
-    Vocabulary vocabulary = read_vocabulary(folder, files.tokenizer, size);
+    Vocabulary vocabulary = read_vocabulary(folder, files, model.vocabulary);
     add_tokens(folder, files, vocabulary);
     pad(vocabulary.tokens);
+    if (!model.name_for_stripping.empty() && strips_like_phi3(files, vocabulary)) {
+        metadata.set("general.name", model.name_for_stripping);
+    }
     add_special_ids(folder, files, vocabulary, metadata);
     add_flags(files, vocabulary, metadata);
     add_vocabulary(vocabulary, metadata);

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <cstdint>
-
 #include "formats/gguf/metadata.h"
-#include "formats/json.h"
+#include "lib/import/architecture.h"
 #include "lib/import/folder.h"
 
 namespace quantlane::checkpoint {
 
-// Adds every tokenizer.* key. `config` is config.json, and `size` the number of the embedding's rows.
-void add_tokenizer(Folder& folder, const Json& config, std::uint32_t size, Metadata& metadata);
+// Adds every tokenizer.* key, and general.name if the runtime needs one to read text as the checkpoint does.
+void add_tokenizer(Folder& folder, const Config& config, const Blueprint& model, Metadata& metadata);
 
 }  // namespace quantlane::checkpoint

@@ -30,6 +30,7 @@ struct Vocabulary {
     // The name of the runtime's text splitter. Byte-level BPE has one and merges; SentencePiece has scores instead.
     std::optional<std::string_view> splitter{};
     std::vector<std::string> merges{};
+    bool space_prefix = true;  // SentencePiece puts a space before the text.
 };
 
 // From tokenizer.model.
@@ -38,7 +39,7 @@ Vocabulary read_sentencepiece(Folder& folder, std::uint32_t size);
 // From tokenizer.json, without its added tokens.
 Vocabulary read_bpe(const Folder& folder, const Json& tokenizer, std::uint32_t size);
 
-// From vocab.json and merges.txt.
-Vocabulary read_bpe_files(Folder& folder, std::uint32_t size);
+// From vocab.json and merges.txt, which do not say how text is split.
+Vocabulary read_bpe_files(Folder& folder, std::uint32_t size, std::string_view splitter);
 
 }  // namespace quantlane::checkpoint

@@ -146,9 +146,34 @@ TEST_CASE("settings that are missing, impossible or unsupported are refused by n
                    {"rope_theta", "1e300", "fit a 32-bit float"},
                    {"hidden_act", R"("relu")", "\"hidden_act\" is relu"},
                    {"rope_scaling", R"({"type": "longrope"})", "is longrope"},
+                   {"architectures", R"(["MambaForCausalLM"])", "convert this model to GGUF first"},
+                   {"rope_scaling", R"({"type": "yarn", "factor": 2, "beta_fast": 8})", "is 8 and not 32"},
+                   {"rope_scaling", R"({"type": "yarn", "factor": 2, "truncate": false})", "\"truncate\" is false"},
                    {"partial_rotary_factor", "0.5", "is 0.5"},
                    {"vocab_size", "260,", "malformed"},
                });
+    check_rows(make_qwen3({.experts = 2}), {
+                                               {"norm_topk_prob", "null", "\"norm_topk_prob\" is false"},
+                                               {"decoder_sparse_step", "2", "is 2"},
+                                               {"mlp_only_layers", "[0]", "is not empty"},
+                                               {"rope_scaling", R"({"rope_type": "llama3"})", "is llama3"},
+                                           });
+    check_rows(make_gemma3(), {
+                                  {"sliding_window_pattern", "3", "is 3"},
+                                  {"layer_types", R"(["sliding_attention", "full_attention"])", "five sliding blocks"},
+                                  {"attn_logit_softcapping", "50", "is 50"},
+                                  {"use_bidirectional_attention", "true", "is true"},
+                                  {"hidden_activation", R"("silu")", "is silu"},
+                                  {"rope_scaling", R"({"rope_type": "yarn", "factor": 2})", "is yarn"},
+                                  {"rope_parameters", R"({"sliding_attention": {"rope_type": "linear"}})",
+                                   "linear for the sliding blocks"},
+                              });
+    check_rows(make_phi3(), {
+                                {"rope_scaling", R"({"type": "su", "long_factor": [1, 2, 3]})",
+                                 "has 3 numbers, but each head turns 4 pairs"},
+                                {"partial_rotary_factor", "0.4", "is 0.4"},
+                                {"partial_rotary_factor", "2", "is 2"},
+                            });
     check_rows(make_gpt2(), {
                                 {"activation_function", R"("relu")", "is relu"},
                                 {"scale_attn_weights", "false", "\"scale_attn_weights\" is false"},

@@ -133,6 +133,49 @@ TEST_CASE("experts are stacked in numeric order, across shards, and the router i
     CHECK(model.metadata().get<std::uint32_t>("llama.expert_used_count") == 2U);
 }
 
+TEST_CASE("experts that are stacked already, with gate and up in one tensor, give the same model") {
+    const Checkpoint apart = make_qwen3({.blocks = 1, .experts = 3, .dtype = "BF16"});
+    Checkpoint stacked = apart;
+    const std::string prefix = "model.layers.0.mlp.experts.";
+    Checkpoint::Tensor gate_up{"BF16", {3, 96, 32}, ""};
+    Checkpoint::Tensor down{"BF16", {3, 32, 48}, ""};
+    for (int expert = 0; expert < 3; ++expert) {
+        for (const std::string name : {"gate", "up", "down"}) {
+            (name == "down" ? down : gate_up).bytes +=
+                stacked.tensors.extract(fmt::format("{}{}.{}_proj.weight", prefix, expert, name)).mapped().bytes;
+        }
+    }
+    const std::string ending = GENERATE("", ".weight");
+    stacked.tensors[prefix + "gate_up_proj" + ending] = gate_up;
+    stacked.tensors[prefix + "down_proj" + ending] = down;
+    CHECK(same_model(*Imported(apart).source, *Imported(stacked).source));
+
+    stacked.tensors[prefix + "gate_up_proj" + ending].shape = {3, 32, 96};
+    check_refused(stacked, {"gate_up_proj", "calls for [3, 96, 32]"});
+}
+
+TEST_CASE("Gemma 3 with an image encoder gives the same model as without") {
+    const Checkpoint plain = make_gemma3();
+    Checkpoint seeing = plain;
+    seeing.config = {{"architectures", R"(["Gemma3ForConditionalGeneration"])"},
+                     {"hidden_size", "1152"},
+                     {"text_config", json_object(plain.config)}};
+    seeing.rename("model.", GENERATE("language_model.model.", "model.language_model."));
+    seeing.add("vision_tower.vision_model.post_layernorm.weight", {8}, "F32");
+    seeing.add("model.multi_modal_projector.mm_soft_emb_norm.weight", {8}, "F32");
+    CHECK(same_model(*Imported(plain).source, *Imported(seeing).source));
+}
+
+TEST_CASE("Gemma 3's gains are widened before 1 is added") {
+    const Checkpoint checkpoint = make_gemma3({.blocks = 6, .dtype = "BF16"});
+    const std::string stored = as_f32(checkpoint.tensors.at("model.layers.5.self_attn.q_norm.weight"));
+    std::string expected;
+    for (std::string_view rest = stored; !rest.empty();) {
+        gguf::append(expected, gguf::take<float>(rest) + 1);
+    }
+    CHECK(Imported(checkpoint).bytes("blk.5.attn_q_norm.weight") == expected);
+}
+
 TEST_CASE("a head may be absent only where it is tied") {
     Checkpoint checkpoint = make_llama();
     checkpoint.tensors.erase("lm_head.weight");
@@ -142,8 +185,8 @@ TEST_CASE("a head may be absent only where it is tied") {
 }
 
 TEST_CASE("any range of a tensor, on any thread, is that part of the whole") {
-    const Imported model(
-        GENERATE(make_gpt2({.dtype = "BF16"}), make_gpt2(), make_llama({.experts = 3, .dtype = "BF16"})));
+    const Imported model(GENERATE(make_gpt2({.dtype = "BF16"}), make_gpt2(),
+                                  make_llama({.experts = 3, .dtype = "BF16"}), make_gemma3({.blocks = 1})));
     for (std::size_t i = 0; i < model.source->tensors().size(); ++i) {
         const TensorInfo& tensor = model.source->tensors()[i];
         for (const std::size_t weights : {7, 32, 601}) {
@@ -200,12 +243,15 @@ TEST_CASE("linear and YaRN scaling become keys") {
     CHECK(metadata.get<float>("llama.rope.scaling.factor") == 4.0F);
 
     checkpoint.config["rope_scaling"] =
-        R"({"rope_type": "yarn", "factor": 2.5, "original_max_position_embeddings": 128, "beta_fast": 16})";
+        R"({"rope_type": "yarn", "factor": 2.5, "original_max_position_embeddings": 128, "beta_fast": 32})";
     metadata = Imported(checkpoint).metadata();
     CHECK(metadata.get<std::string>("llama.rope.scaling.type") == "yarn");
     CHECK(metadata.get<std::uint32_t>("llama.rope.scaling.original_context_length") == 128U);
-    CHECK(metadata.get<float>("llama.rope.scaling.yarn_beta_fast") == 16.0F);
-    CHECK_FALSE(metadata.contains("llama.rope.scaling.yarn_beta_slow"));
+    CHECK_FALSE(metadata.contains("llama.rope.scaling.attn_factor"));
+
+    checkpoint.config["rope_scaling"] = R"({"rope_type": "yarn", "factor": 2.5, "attention_factor": 1.5})";
+    const float gain = Imported(checkpoint).metadata().get<float>("llama.rope.scaling.attn_factor").value_or(0);
+    CHECK(std::abs(gain * (1 + 0.1 * std::log(2.5)) - 1.5) < 1e-6);
 }
 
 }  // namespace

@@ -57,6 +57,9 @@ TEST_CASE("merges as pairs, and vocab.json with merges.txt, give the same tokeni
     checkpoint.files["merges.txt"] = "#version: 0.2\nĠ t\nh e";
     CHECK(Imported(checkpoint).metadata() == expected);
 
+    checkpoint.files["tokenizer_config.json"] = R"({"tokenizer_class": "Qwen2Tokenizer"})";
+    CHECK(value<std::string>(Imported(checkpoint).metadata(), "pre") == "qwen2");
+
     checkpoint.files["merges.txt"] = "version https://git-lfs.github.com/spec/v1\n";
     check_refused(checkpoint, {"merges.txt", "line 1"});
 }
@@ -143,6 +146,33 @@ TEST_CASE("SentencePiece pieces keep their scores and types, and added tokens fo
     CHECK(value<std::uint32_t>(metadata, "eos_token_id") == 6U);
     CHECK(value<bool>(metadata, "add_space_prefix") == false);
     CHECK_FALSE(metadata.contains("tokenizer.ggml.merges"));
+}
+
+TEST_CASE("a space comes before the text if tokenizer.json says so, or else if tokenizer.model does") {
+    Checkpoint checkpoint = with_pieces();
+    const auto has_prefix = [&] { return value<bool>(Imported(checkpoint).metadata(), "add_space_prefix"); };
+    CHECK(has_prefix() == true);
+    checkpoint.files["tokenizer.model"] += std::string("\x1a\x02\x18\x00", 4);
+    CHECK(has_prefix() == false);
+    checkpoint.tokenizer = {{"normalizer", R"({"type": "Sequence", "normalizers": [{"type": "Prepend"}]})"}};
+    CHECK(has_prefix() == true);
+    checkpoint.tokenizer = {{"pre_tokenizer", R"({"type": "Metaspace", "prepend_scheme": "first"})"}};
+    CHECK(has_prefix() == true);
+    checkpoint.tokenizer = {{"pre_tokenizer", R"({"type": "Metaspace", "prepend_scheme": "never"})"}};
+    CHECK(has_prefix() == false);
+}
+
+TEST_CASE("Phi-3 is named only if its tokens strip spaces, and the runtime would accept the name") {
+    Checkpoint checkpoint = make_phi3({.vocabulary = 262});
+    const auto name_with = [&](const std::string& last_token) {
+        checkpoint.tokenizer["added_tokens"] = R"([{"id": 258, "content": "<|endoftext|>"},
+            {"id": 259, "content": "<unk>"}, {"id": 260, "content": "<s>"}, {"id": 261, )" +
+                                               last_token + "}]";
+        return Imported(checkpoint).metadata().get<std::string>("general.name");
+    };
+    CHECK(name_with(R"("content": "</s>", "rstrip": true)") == "Phi3");
+    CHECK_FALSE(name_with(R"("content": "</s>")"));
+    CHECK_FALSE(name_with(R"("content": "<|im_end|>", "rstrip": true)"));
 }
 
 TEST_CASE("a damaged SentencePiece model is refused") {

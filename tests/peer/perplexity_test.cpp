@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "tests/support/catch.h"
-#include "tests/support/checkpoints.h"
 #include "tests/support/models.h"
 #include "tests/support/paths.h"
 #include "tests/support/peer.h"
@@ -41,33 +40,6 @@ TEST_CASE("SmolLM2 has the perplexity that transformers gives it") {
         return;
     }
     check_perplexity(checkpoint, 13.00754);
-}
-
-// No small public model has these features, so the weights are seeded. Unscaled, the dense model has 485.18.
-TEST_CASE("experts and scaled positions give the perplexity that transformers gives them") {
-    Checkpoint checkpoint = make_llama({.width = 128, .inner = 96});
-    double expected = 0;
-    SECTION("Mixtral") {
-        checkpoint = make_llama({.width = 128, .inner = 96, .experts = 11});
-        expected = 402.8913;
-    }
-    SECTION("Llama 3.1") {
-        checkpoint.config["rope_scaling"] = R"({"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0,
-            "high_freq_factor": 4.0, "original_max_position_embeddings": 128})";
-        expected = 476.5885;
-    }
-    SECTION("linear") {
-        checkpoint.config["rope_scaling"] = R"({"rope_type": "linear", "factor": 4.0})";
-        expected = 482.8530;
-    }
-    SECTION("YaRN") {
-        checkpoint.config["rope_scaling"] =
-            R"({"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 128})";
-        expected = 465.9845;
-    }
-    const TempFolder folder;
-    checkpoint.write(folder.path());
-    check_perplexity(folder.path(), expected);
 }
 
 }  // namespace

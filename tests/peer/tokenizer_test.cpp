@@ -64,6 +64,7 @@ Members as_tokenizer_json(std::vector<Piece> pieces) {
     return {
         {"model",
          json_object({{"byte_fallback", "true"}, {"vocab", json_object(vocab)}, {"merges", json_list(merges)}})},
+        {"normalizer", R"({"type": "Prepend", "prepend": "▁"})"},
         {"decoder", R"({"type": "Sequence"})"},
     };
 }

@@ -43,6 +43,20 @@ std::string delimited_field(char tag, const std::string& bytes) {
     return field + static_cast<char>(size) + bytes;
 }
 
+// A Llama under another name, with a change to each block.
+Checkpoint llama_as(std::string_view class_name, std::string_view model_type, const CheckpointShape& shape,
+                    const std::function<void(Checkpoint&, const std::string& prefix)>& change_block) {
+    Checkpoint model = make_llama(shape);
+    model.config["architectures"] = json_list({json_string(class_name)});
+    model.config["model_type"] = json_string(model_type);
+    model.config["head_dim"] = to_string(shape.width / shape.heads);
+    model.config["pad_token_id"] = "null";
+    for (std::uint64_t block = 0; block < shape.blocks; ++block) {
+        change_block(model, fmt::format("model.layers.{}.", block));
+    }
+    return model;
+}
+
 }  // namespace
 
 std::string json_string(std::string_view text) {
@@ -99,6 +113,16 @@ void Checkpoint::add(const std::string& name, std::vector<std::uint64_t> shape, 
         }
     }
     tensors[name] = {dtype, std::move(shape), std::move(bytes)};
+}
+
+void Checkpoint::rename(std::string_view from, std::string_view to) {
+    std::map<std::string, Tensor> renamed;
+    for (auto& [name, tensor] : tensors) {
+        const std::size_t found = name.find(from);
+        renamed[found == std::string::npos ? name : std::string(name).replace(found, from.size(), to)] =
+            std::move(tensor);
+    }
+    tensors = std::move(renamed);
 }
 
 void Checkpoint::write(const std::filesystem::path& folder, int shards) const {
@@ -218,6 +242,63 @@ Checkpoint make_llama(const CheckpointShape& shape) {
         }
     }
     return model;
+}
+
+Checkpoint make_qwen2(const CheckpointShape& shape) {
+    return llama_as("Qwen2ForCausalLM", "qwen2", shape, [&](Checkpoint& model, const std::string& prefix) {
+        for (const char* name : {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"}) {
+            model.add(prefix + name + ".bias", {model.tensors[prefix + name + ".weight"].shape[0]}, shape.dtype);
+        }
+    });
+}
+
+Checkpoint make_qwen3(const CheckpointShape& shape) {
+    const auto add_norms = [&](Checkpoint& model, const std::string& prefix) {
+        for (const char* name : {"self_attn.q_norm.weight", "self_attn.k_norm.weight"}) {
+            model.add(prefix + name, {shape.width / shape.heads}, shape.dtype, 1);
+        }
+    };
+    if (shape.experts == 0) {
+        return llama_as("Qwen3ForCausalLM", "qwen3", shape, add_norms);
+    }
+    Checkpoint model = llama_as("Qwen3MoeForCausalLM", "qwen3_moe", shape, add_norms);
+    model.config["moe_intermediate_size"] = to_string(shape.inner);
+    model.config["intermediate_size"] = to_string(2 * shape.inner);
+    model.config["norm_topk_prob"] = "true";
+    for (const auto& [from, to] :
+         Members{{"block_sparse_moe", "mlp"}, {"w1", "gate_proj"}, {"w2", "down_proj"}, {"w3", "up_proj"}}) {
+        model.rename(from, to);
+    }
+    return model;
+}
+
+Checkpoint make_gemma3(const CheckpointShape& shape) {
+    const std::uint64_t head_size = shape.width / shape.heads;
+    Checkpoint gemma =
+        llama_as("Gemma3ForCausalLM", "gemma3_text", shape, [&](Checkpoint& model, const std::string& prefix) {
+            for (const char* name : {"self_attn.q_norm.weight", "self_attn.k_norm.weight"}) {
+                model.add(prefix + name, {head_size}, shape.dtype);
+            }
+            for (const char* name : {"pre_feedforward_layernorm.weight", "post_feedforward_layernorm.weight"}) {
+                model.add(prefix + name, {shape.width}, shape.dtype);
+            }
+        });
+    gemma.tensors.erase("lm_head.weight");
+    gemma.config["query_pre_attn_scalar"] = to_string(head_size);
+    gemma.config["sliding_window"] = "16";
+    return gemma;
+}
+
+Checkpoint make_phi3(const CheckpointShape& shape) {
+    return llama_as("Phi3ForCausalLM", "phi3", shape, [&](Checkpoint& model, const std::string& prefix) {
+        for (const char* name :
+             {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "mlp.gate_proj", "mlp.up_proj"}) {
+            model.tensors.erase(prefix + name + ".weight");
+        }
+        const std::uint64_t rows = shape.width / shape.heads * (shape.heads + 2 * shape.kv_heads);
+        model.add(prefix + "self_attn.qkv_proj.weight", {rows, shape.width}, shape.dtype);
+        model.add(prefix + "mlp.gate_up_proj.weight", {2 * shape.inner, shape.width}, shape.dtype);
+    });
 }
 
 }  // namespace quantlane::test

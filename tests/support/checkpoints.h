@@ -44,6 +44,9 @@ struct Checkpoint {
     // Seeded by the name, with standard deviation 0.08. `dtype` is F32 or BF16.
     void add(const std::string& name, std::vector<std::uint64_t> shape, const std::string& dtype, float mean = 0);
 
+    // Replaces `from` in each tensor's name that holds it.
+    void rename(std::string_view from, std::string_view to);
+
     // With several shards, the tensors are dealt to them in turn and an index is written.
     void write(const std::filesystem::path& folder, int shards = 1) const;
 };
@@ -62,8 +65,12 @@ struct CheckpointShape {
     std::string dtype = "F32";
 };
 
-// Both are whole models that run.
+// All are whole models that run. With experts, Llama is Mixtral and Qwen3 is Qwen3-MoE.
 Checkpoint make_gpt2(const CheckpointShape& shape = {});
 Checkpoint make_llama(const CheckpointShape& shape = {});
+Checkpoint make_qwen2(const CheckpointShape& shape = {});
+Checkpoint make_qwen3(const CheckpointShape& shape = {});
+Checkpoint make_gemma3(const CheckpointShape& shape = {.blocks = 6});
+Checkpoint make_phi3(const CheckpointShape& shape = {});
 
 }  // namespace quantlane::test

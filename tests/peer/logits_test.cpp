@@ -1,0 +1,118 @@
+// Each imported architecture must compute in llama.cpp what its checkpoint computes in the transformers library.
+//
+// The checkpoints are seeded, and logits.txt holds what transformers made of them, so this needs no PyTorch.
+// `scripts/check_logits.py --store` writes that file again.
+#include <cmath>
+#include <map>
+#include <sstream>
+
+#include "lib/import/open_source.h"
+#include "tests/support/catch.h"
+#include "tests/support/checkpoints.h"
+#include "tests/support/models.h"
+#include "tests/support/peer.h"
+
+namespace quantlane::test {
+namespace {
+
+constexpr const char* logits_text = "Whether the weather is cold, or whether the weather is hot, we'll weather it";
+
+Checkpoint with_settings(Checkpoint checkpoint, const Members& settings) {
+    for (const auto& [key, value] : settings) {
+        checkpoint.config[key] = value;
+    }
+    return checkpoint;
+}
+
+std::map<std::string, Checkpoint> seeded_checkpoints() {
+    const CheckpointShape dense{.width = 64, .dtype = "BF16"};
+    const CheckpointShape sparse{.width = 64, .experts = 11};
+    const auto scaled = [](const Checkpoint& model, const std::string& scaling) {
+        return with_settings(model, {{"rope_scaling", scaling}});
+    };
+    const std::string linear = R"({"rope_type": "linear", "factor": 4.0})";
+    const std::string longrope = R"({"type": "longrope",
+        "long_factor": [1, 2, 3, 4, 5, 6], "short_factor": [1.5, 1.25, 1, 2, 1, 3]})";
+    return {
+        {"gpt2", with_settings(make_gpt2(dense), {{"model_type", R"("gpt2")"}})},
+        {"llama3", scaled(make_llama(dense), R"({"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0,
+            "high_freq_factor": 4.0, "original_max_position_embeddings": 128})")},
+        {"llama-linear", scaled(make_llama(dense), linear)},
+        {"mistral", with_settings(make_llama(dense),
+                                  {{"architectures", R"(["MistralForCausalLM"])"}, {"model_type", R"("mistral")"}})},
+        {"mixtral", make_llama(sparse)},
+        {"qwen2", make_qwen2(dense)},
+        {"qwen3-yarn", scaled(make_qwen3(dense), R"({"rope_type": "yarn", "factor": 4.0, "attention_factor": 1.3,
+            "original_max_position_embeddings": 128})")},
+        {"qwen3moe", make_qwen3(sparse)},
+        {"gemma3",
+         with_settings(make_gemma3({.blocks = 7, .width = 64, .dtype = "BF16"}), {{"rope_scaling", linear},
+                                                                                  {"rope_local_base_freq", "500.0"},
+                                                                                  {"query_pre_attn_scalar", "24"},
+                                                                                  {"final_logit_softcapping", "3.0"}})},
+        {"phi3-long", with_settings(scaled(make_phi3(dense), longrope),
+                                    {{"partial_rotary_factor", "0.75"}, {"original_max_position_embeddings", "32"}})},
+        {"phi3-short", with_settings(scaled(make_phi3(dense), longrope),
+                                     {{"partial_rotary_factor", "0.75"}, {"original_max_position_embeddings", "256"}})},
+    };
+}
+
+// The first few of the last token.
+std::vector<float> stored_logits(const std::string& name) {
+    std::istringstream lines(read_file(QUANTLANE_SOURCE_DIR "/tests/peer/logits.txt"));
+    std::vector<float> logits;
+    for (std::string line; std::getline(lines, line);) {
+        if (line.starts_with(name + ' ')) {
+            std::istringstream numbers(line.substr(name.size()));
+            for (float logit = 0; numbers >> logit;) {
+                logits.push_back(logit);
+            }
+        }
+    }
+    return logits;
+}
+
+std::vector<float> last_logits_in_peer(const Checkpoint& checkpoint) {
+    const TempFolder folder;
+    checkpoint.write(folder.path());
+    run_quantize(folder.path(), "F32", folder / "F32.gguf");
+    run_peer("llama-results", {"-m", folder / "F32.gguf", "-p", logits_text, "-o", folder / "results.gguf", "-c", "256",
+                               "-fa", "off", "-ctk", "f32", "-ctv", "f32", "-t", "1"});
+    const auto results = open_source(folder / "results.gguf");
+    const TensorInfo& all = results->tensors().at(1);
+    REQUIRE(all.name == "logits");
+    std::vector<float> logits(CheckpointShape().vocabulary);
+    const auto bytes = std::as_writable_bytes(std::span(logits));
+    results->read(1, all.bytes() - bytes.size(), bytes);
+    return logits;
+}
+
+TEST_CASE("every architecture gives the logits that transformers gives") {
+    if (skip_without_peer()) {
+        return;
+    }
+    for (const auto& entry : seeded_checkpoints()) {
+        const std::string& name = entry.first;
+        const std::vector<float> expected = stored_logits(name);
+        const std::vector<float> logits = last_logits_in_peer(entry.second);
+        // llama.cpp takes GELU from a table of 16-bit floats.
+        const float limit = name == "gpt2" || name == "gemma3" ? 2e-3F : 5e-5F;
+        CAPTURE(name);
+        REQUIRE(expected.size() == 12);
+        for (std::size_t token = 0; token < expected.size(); ++token) {
+            CHECK(std::abs(logits[token] - expected[token]) < limit);
+        }
+    }
+}
+
+// Hidden: the script runs it, in an empty folder.
+TEST_CASE("the seeded checkpoints are saved for transformers to read", "[.][save-checkpoints]") {
+    for (auto& [name, checkpoint] : seeded_checkpoints()) {
+        checkpoint.files["text"] = logits_text;
+        checkpoint.write(name);
+        CHECK(open_source(name)->metadata().contains("general.architecture"));
+    }
+}
+
+}  // namespace
+}  // namespace quantlane::test

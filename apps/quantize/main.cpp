@@ -9,10 +9,9 @@
 #include "apps/common/program.h"
 #include "apps/common/progress_bar.h"
 #include "apps/quantize/options.h"
+#include "apps/quantize/planning.h"
 #include "apps/quantize/report.h"
-#include "formats/imatrix.h"
 #include "lib/import/open_source.h"
-#include "lib/pipeline/output_name.h"
 #include "lib/pipeline/pipeline.h"
 
 namespace quantlane {
@@ -56,13 +55,12 @@ PipelineResult write_output(const Options& options, const Source& source, const 
 void quantize(const Options& options) {
     const auto start = std::chrono::steady_clock::now();
     const auto source = open_source(options.input);
-    const auto imatrix = options.imatrix ? std::optional(read_imatrix(*options.imatrix)) : std::nullopt;
-    const Plan plan =
-        make_plan(*source, *options.preset, {.pure = options.pure, .imatrix = imatrix ? &*imatrix : nullptr});
+    Planning planning(options, *source);
+    const Preset& preset = *planning.presets().front();
+    const Plan plan = planning.plan_for(preset);
 
     const Placement placement = place(options, plan);
-    Report report{options, *source, plan, placement,
-                  options.output ? *options.output : default_output(options.input, options.preset->name)};
+    Report report{options, *source, plan, placement, planning.output_for(preset)};
     if (!options.dry_run) {
         report.result = write_output(options, *source, plan, report.output, placement.gpu.get());
         report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

@@ -9,6 +9,9 @@
 #include <vector>
 
 #include "apps/common/command_line.h"
+#include "apps/common/parse_size.h"
+#include "apps/quantize/preset_arguments.h"
+#include "lib/plan/text.h"
 
 namespace quantlane {
 namespace {
@@ -47,14 +50,6 @@ std::string list_backends() {
     return fmt::format("\nback ends built in: {}\nusable here: {}", fmt::join(built_in, ", "), fmt::join(usable, ", "));
 }
 
-const Preset& choose_preset(const std::string& name) {
-    try {
-        return preset_named(name);
-    } catch (const Error& error) {
-        throw UsageError(error);
-    }
-}
-
 Backend choose_backend(const std::string& name) {
     const std::vector<Backend> available = available_backends();
     for (const Backend backend : available) {
@@ -88,7 +83,8 @@ std::string_view name_of(Effort effort) {
 
 std::optional<Options> parse_options(int argc, const char* const* argv) {
     Options options;
-    std::string preset;
+    std::optional<std::string> type;
+    std::vector<std::string> words;
     std::string backend = "auto";
     std::string effort = "normal";
 
@@ -96,10 +92,44 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     app.footer(list_presets());
     add_path(app, "INPUT", options.input, "A GGUF file, a shard of one, or a Hugging Face checkpoint folder")
         ->required();
-    app.add_option("-t,--type", preset, "The preset, such as Q4_K_M or TQ3P")->type_name("PRESET")->required();
+    for (const char* name : {"OUTPUT", "PRESET", "THREADS"}) {
+        app.add_option_function<std::string>(name, [&](const std::string& word) { words.push_back(word); });
+    }
+    app.add_option_function<std::string>(
+           "-t,--type", [&](const std::string& list) { type = list; },
+           "A preset such as Q4_K_M, a list with commas, or all")
+        ->type_name("PRESETS");
+    add_path(app, "--out-dir", options.out_dir, "The folder for the outputs");
+    add_path(app, "--report", options.report,
+             "Write a table of the outputs: JSON if the name ends in .json, else Markdown");
+    app.add_flag("--force", options.force, "Redo outputs that are up to date, and ignore earlier work");
+    app.add_flag("--keep-split", options.plan.keep_split, "Write one shard for each shard of the input");
+    app.add_option_function<std::string>(
+        "--split-max-size",
+        [&](const std::string& size) { options.split_max_size = parse_size(size, "--split-max-size"); },
+        "Write shards of at most this size");
+    app.add_option_function<std::size_t>(
+           "--split-count", [&](std::size_t count) { options.split_count = count; }, "Write this many shards")
+        ->check(CLI::Range(1, 65535));
+    app.add_option_function<std::string>(
+        "--shard",
+        [&](const std::string& text) {
+            const auto parts = split(text, '/');
+            const std::size_t number = parse_number<std::uint16_t>(parts.front()).value_or(0);
+            const std::size_t count = parse_number<std::uint16_t>(parts.back()).value_or(0);
+            if (parts.size() != 2 || number == 0 || number > count) {
+                throw UsageError("--shard", fmt::format("'{}' is not I/N with I from 1 to N", text),
+                                 "write it as in --shard 2/8");
+            }
+            options.shard = ShardChoice{number - 1, count};
+        },
+        "Write only shard I of N");
+    app.add_option_function<std::uint32_t>(
+        "--max-buffer-size", [&](std::uint64_t mebibytes) { options.max_buffer_bytes = mebibytes << 20; },
+        "The most working memory, in MiB");
     add_path(app, "-o,--output", options.output, "Default: the input's name, with the preset in place of F16");
     add_path(app, "--imatrix", options.imatrix, "An importance matrix, in either of llama-imatrix's formats");
-    app.add_flag("--pure", options.pure, "Give every quantized tensor the preset's base type");
+    app.add_flag("--pure", options.plan.pure, "Give every quantized tensor the preset's base type");
     app.add_option("--threads", options.pipeline.threads, "Default: one for each CPU that this process may use")
         ->type_name("N")
         ->check(CLI::Range(1, most_threads).description(""));
@@ -120,7 +150,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         return std::nullopt;
     }
 
-    options.preset = &choose_preset(preset);
+    options.pipeline.threads = read_preset_arguments(type, words, options).value_or(options.pipeline.threads);
     options.pipeline.backend = choose_backend(backend);
     options.automatic_backend = backend == "auto";
     options.pipeline.gpu_required = backend == "cuda";

@@ -1,23 +1,53 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "lib/pipeline/pipeline.h"
-#include "lib/plan/presets.h"
+#include "lib/plan/plan.h"
 
 namespace quantlane {
 
+// The I/N of --shard.
+struct ShardChoice {
+    std::size_t index = 0;  // From 0, although the user counts from 1.
+    std::size_t count = 1;
+};
+
 struct Options {
     std::filesystem::path input;
-    std::optional<std::filesystem::path> output;
+    std::optional<std::filesystem::path> output;  // Only with one preset, and never with out_dir.
+    std::optional<std::filesystem::path> out_dir;
+    std::optional<std::filesystem::path> report;
+
+    // Distinct, in the order given. Empty if the recipe or the file of --like is to name the preset.
+    std::vector<const Preset*> presets;
+
+    // In llama-quantize's form of the command: the preset as that program spells it in its default name.
+    std::optional<std::string> positional_preset;
+
     std::optional<std::filesystem::path> imatrix;
-    const Preset* preset = nullptr;
+    std::optional<std::filesystem::path> recipe;
+    std::optional<std::filesystem::path> like;
+    std::optional<std::filesystem::path> save_recipe;
+    std::vector<std::filesystem::path> rule_files;
+    PlanOptions plan;  // Without the imatrix and the recipe, which Planning reads.
+
+    // At most one of these two and plan.keep_split is set. `shard` may go with any, or stand alone.
+    std::optional<std::uint64_t> split_max_size;
+    std::optional<std::size_t> split_count;
+    std::optional<ShardChoice> shard;
+
     PipelineOptions pipeline;
+    std::optional<std::uint64_t> max_buffer_bytes;
     bool automatic_backend = true;  // `pipeline.gpu_required` is set for --backend cuda.
     int device = 0;
-    bool pure = false;
+    bool force = false;
     bool dry_run = false;
     bool json = false;
     bool quiet = false;

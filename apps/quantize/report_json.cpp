@@ -46,7 +46,7 @@ std::string as_json(const Report& report) {
               {"output", report.output.string()},
               {"imatrix", options.imatrix ? Json(options.imatrix->string()) : Json()},
               {"preset", report.plan.preset->name},
-              {"pure", options.pure},
+              {"pure", options.plan.pure},
               {"backend", report.backend()},
               {"backend_reason", report.backend_reason()},
               {"threads", options.pipeline.threads},

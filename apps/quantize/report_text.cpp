@@ -67,7 +67,7 @@ std::string summarise(const Report& report) {
     text += fmt::format("output    {}: {}, {:.2f} bits per weight{}\n", printable(report.output.string()),
                         format_bytes(report.plan.layout.file_bytes), report.bits_per_weight(),
                         report.result ? "" : " (dry run: not written)");
-    text += fmt::format("preset    {}{}: {}\n", report.plan.preset->name, options.pure ? ", pure" : "",
+    text += fmt::format("preset    {}{}: {}\n", report.plan.preset->name, options.plan.pure ? ", pure" : "",
                         count_types(report.plan));
     text += fmt::format("back end  {}, {}, {} effort ({})\n", report.backend(),
                         format_plural(options.pipeline.threads, "thread"), name_of(options.pipeline.effort),

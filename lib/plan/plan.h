@@ -27,7 +27,7 @@ struct PlannedTensor {
     std::size_t source_index = 0;
 
     // Name, shape, type, size and offset in the output. With the source's type the bytes are copied. Otherwise the
-    // source is F32, F16 or BF16.
+    // source is F32, F16, BF16 or of a block type. Under pruning, the name may differ from the source's.
     TensorInfo output;
 
     std::string_view reason;  // Why this type, or the one that the fallback wanted. A few words.
@@ -46,11 +46,15 @@ struct Plan {
     std::vector<PlannedTensor> tensors;  // In output order.
     GgufLayout layout;                   // The header's bytes and the file's size.
     std::vector<std::string> notices;    // For the user, a line each. Safe to print.
+
+    // Under keep_split: how many of `tensors`, in order, go to each shard. A count may be 0. Otherwise empty.
+    std::vector<std::size_t> kept_shards;
 };
 
 struct PlanOptions {
     bool pure = false;                 // The base type wherever it fits.
     const Imatrix* imatrix = nullptr;  // Must outlive the plan.
+    bool keep_split = false;           // The source's order of tensors, and its shards.
 };
 
 // Every fault that does not depend on the weights' values is an Error here.

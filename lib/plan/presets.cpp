@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
 
 #include "formats/error.h"
 #include "formats/registry.h"
+#include "lib/plan/text.h"
+#include "lib/plan/word_list.h"
 
 namespace quantlane {
 namespace {
@@ -70,18 +71,28 @@ std::span<const Preset> presets() {
     return table;
 }
 
-const Preset& preset_named(std::string_view name) {
-    std::string upper(name);
-    std::transform(upper.begin(), upper.end(), upper.begin(),
-                   [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-    std::string known;
-    for (const Preset& candidate : table) {
-        if (candidate.name == upper || (!upper.empty() && candidate.alias == upper)) {
-            return candidate;
-        }
-        known += fmt::format(" {}", candidate.name);
+const Preset* find_preset(std::string_view name) {
+    const std::string upper = upper_case(name);
+    const auto number = parse_number<std::uint32_t>(name);
+    const auto* const found = std::ranges::find_if(table, [&](const Preset& each) {
+        return number ? each.file_type == number : !upper.empty() && (each.name == upper || each.alias == upper);
+    });
+    return found == table.end() ? nullptr : found;
+}
+
+const Preset& preset_named(std::string_view name, std::string_view subject) {
+    if (const Preset* found = find_preset(name)) {
+        return *found;
     }
-    throw Error("--type", fmt::format("there is no preset named '{}'", name), "choose one of" + known);
+    std::string known;
+    for (const Preset& each : table) {
+        known += fmt::format(" {}", each.name);
+    }
+    throw Error(subject, fmt::format("there is no preset named '{}'", name), "choose one of" + known);
+}
+
+bool needs_imatrix(const Preset& preset) {
+    return has_word("Q2_K_S IQ1_S IQ1_M IQ2_XXS IQ2_XS IQ2_S IQ2_M IQ3_XXS IQ3_XS", preset.name);
 }
 
 }  // namespace quantlane

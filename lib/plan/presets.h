@@ -21,7 +21,13 @@ struct Preset {
 
 std::span<const Preset> presets();
 
-// By name or alias, in any letter case. An unknown name is an Error that lists the known ones.
-const Preset& preset_named(std::string_view name);
+// By name or alias in any letter case, or by file type. Null if there is none.
+const Preset* find_preset(std::string_view name);
+
+// The same, but an unknown name is an Error about `subject` that lists the known ones.
+const Preset& preset_named(std::string_view name, std::string_view subject = "--type");
+
+// In a model of ordinary shape.
+bool needs_imatrix(const Preset& preset);
 
 }  // namespace quantlane

@@ -29,7 +29,6 @@ TEST_CASE("wrong usage is refused with status 2", "[cli][hard-case]") {
     workspace.refuses_usage({"in.gguf", "--tpye", "Q4_0"}, {"--tpye"});
     workspace.refuses_usage(job("Q4_0", {"extra.gguf"}), {"extra.gguf"});
     workspace.refuses_usage({"in.gguf"}, {"--type"});
-    workspace.refuses_usage({"in.gguf", "out.gguf", "Q4_K_M"}, {"quantize INPUT --type PRESET"});
     workspace.refuses_usage({"--type", "Q4_0"}, {"INPUT"});
     workspace.refuses_usage(job("Q4_Z"), {"Q4_Z", "Q4_K_M"});
     workspace.refuses_usage(job("Q4_0", {"--type", "Q8_0"}), {"--type"});

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "apps/quantize/options.h"
+#include "lib/plan/plan.h"
+
+namespace quantlane {
+
+// From the options to a plan for each preset. Reads the imatrix and the recipe once. Plans point into this object.
+class Planning {
+public:
+    Planning(const Options& options, const Source& source);
+    Planning(const Planning&) = delete;
+    Planning& operator=(const Planning&) = delete;
+    ~Planning() = default;
+
+    // Never empty.
+    [[nodiscard]] const std::vector<const Preset*>& presets() const { return presets_; }
+
+    // An Error concerns this preset alone.
+    Plan plan_for(const Preset& preset);
+
+    // Without a shard's suffix.
+    [[nodiscard]] std::filesystem::path output_for(const Preset& preset) const;
+
+    // Every file that the run reads. An output must not replace any of them.
+    [[nodiscard]] std::vector<std::filesystem::path> inputs() const;
+
+private:
+    const Options* options_;
+    const Source* source_;
+    std::vector<const Preset*> presets_;
+    std::optional<Imatrix> imatrix_;
+};
+
+}  // namespace quantlane

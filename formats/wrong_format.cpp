@@ -71,10 +71,14 @@ Lookalike identify(std::string_view start) {
 }  // namespace
 
 void fail_wrong_format(const InputFile& file, std::string_view expected) {
-    std::string start(std::min<std::uint64_t>(file.size(), 256), '\0');
+    std::string start(std::min<std::uint64_t>(file.size(), bytes_that_tell_format), '\0');
     file.read(0, std::as_writable_bytes(std::span(start)));
-    const Lookalike kind = identify(start);
-    throw Error(file.path().string(), fmt::format("not {}: it looks like {}", expected, kind.description), kind.remedy);
+    fail_wrong_format(file.path().string(), start, expected);
+}
+
+void fail_wrong_format(std::string_view file, std::string_view start, std::string_view expected) {
+    const Lookalike kind = identify(start.substr(0, bytes_that_tell_format));
+    throw Error(file, fmt::format("not {}: it looks like {}", expected, kind.description), kind.remedy);
 }
 
 }  // namespace quantlane

@@ -18,6 +18,12 @@ constexpr std::string_view name_of(ValueType type) {
     return value_type_names[static_cast<std::size_t>(type)];
 }
 
+// 0 for strings and arrays, which have no fixed size.
+constexpr std::size_t size_of(ValueType type) {
+    constexpr std::array<std::uint8_t, value_type_names.size()> sizes{1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8};
+    return sizes[static_cast<std::size_t>(type)];
+}
+
 // What precedes an array's elements.
 struct ArrayHead {
     ValueType element_type;

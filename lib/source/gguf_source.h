@@ -20,7 +20,6 @@ public:
 
 private:
     void add(InputFile file, GgufHeader header);
-    void add_shards(const std::filesystem::path& given, const Metadata& given_metadata);
 
     std::vector<InputFile> files_;
     Metadata metadata_;

@@ -37,6 +37,10 @@ constexpr std::array large_models{
 
 }  // namespace
 
+bool is_known_architecture(std::string_view name) {
+    return has_word(known_names, name);
+}
+
 Architecture::Architecture(const Source& source)
     : name(source.metadata().get<std::string>(keys::architecture).value_or("")), known(has_word(known_names, name)) {
     for (const TensorInfo& tensor : source.tensors()) {

@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "lib/source/source.h"
 
 namespace quantlane {
+
+// To llama.cpp 9222.
+bool is_known_architecture(std::string_view name);
 
 // What the choice of types needs to know about a model as a whole. No metadata key is required.
 struct Architecture {

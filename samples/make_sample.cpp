@@ -5,6 +5,7 @@
 
 #include "apps/common/command_line.h"
 #include "apps/common/progress_bar.h"
+#include "formats/io/output_file.h"
 #include "lib/pipeline/pipeline.h"
 #include "samples/sample_model.h"
 
@@ -53,10 +54,8 @@ void make_sample(int argc, const char* const* argv) {
     if (!imatrix_path.empty()) {
         write_imatrix(model.made_up_imatrix(), imatrix_path);
     }
-    const Plan plan = make_plan(model, preset_named("F16"));
-    OutputFile output(path, plan.layout.file_bytes, {});
     ProgressBar bar;
-    run_pipeline(model, plan, output, {.listener = bar.listener()});
+    write_model(model, make_plan(model, preset_named("F16")), path, {.listener = bar.listener()});
 }
 
 }  // namespace

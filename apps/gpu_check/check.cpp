@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "apps/common/units.h"
+#include "formats/io/output_file.h"
 #include "formats/registry.h"
 #include "lib/gpu_check/type_check.h"
 #include "lib/pipeline/pipeline.h"
@@ -52,10 +53,8 @@ double seconds_for(const Job& job) {
 
 Run convert(const Source& source, const Plan& plan, const fs::path& path, gpu::Device* device) {
     Run run{};
-    run.seconds = seconds_for([&] {
-        OutputFile output(path, plan.layout.file_bytes, {});
-        run.checksum = run_pipeline(source, plan, output, {.gpu = device, .gpu_required = true}).checksum;
-    });
+    run.seconds = seconds_for(
+        [&] { run.checksum = write_model(source, plan, path, {.gpu = device, .gpu_required = true}).checksum; });
     return run;
 }
 

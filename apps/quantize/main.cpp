@@ -1,9 +1,13 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
+#include <map>
 #include <optional>
+#include <system_error>
 #include <vector>
 
 #include "apps/common/program.h"
@@ -11,13 +15,43 @@
 #include "apps/quantize/options.h"
 #include "apps/quantize/planning.h"
 #include "apps/quantize/report.h"
+#include "formats/io/text_file.h"
+#include "lib/batch/batch.h"
 #include "lib/import/open_source.h"
-#include "lib/pipeline/pipeline.h"
 
 namespace quantlane {
 namespace {
 
-Placement place(const Options& options, const Plan& plan) {
+namespace fs = std::filesystem;
+
+// Slabs have a fixed size, so working memory is capped by way of the threads.
+Options within_buffer_limit(Options options) {
+    constexpr std::uint64_t bytes_per_thread = 16 << 20;
+    if (options.max_buffer_bytes) {
+        options.pipeline.threads = static_cast<int>(
+            std::clamp<std::uint64_t>(*options.max_buffer_bytes / bytes_per_thread, 1, options.pipeline.threads));
+    }
+    return options;
+}
+
+Batch plan_batch(const Options& options, const Source& source, Planning& planning) {
+    std::vector<Quant> quants;
+    for (const Preset* preset : planning.presets()) {
+        quants.push_back({preset, planning.output_for(*preset)});
+    }
+    Sharding sharding{.max_bytes = options.split_max_size, .count = options.split_count};
+    if (options.shard) {
+        if (sharding.count.value_or(options.shard->count) != options.shard->count) {
+            throw UsageError("--shard", "its count differs from that of --split-count", "leave out --split-count");
+        }
+        sharding.count = options.shard->count;
+        sharding.only = options.shard->index;
+    }
+    return {source, std::move(quants), [&](const Preset& preset) { return planning.plan_for(preset); }, sharding,
+            options.pipeline.effort};
+}
+
+Placement place(const Options& options, std::span<const Output> outputs) {
     const PipelineOptions& pipeline = options.pipeline;
     const auto open_gpu = [&] { return gpu::open_cuda_device(options.device); };
     if (pipeline.gpu_required) {
@@ -32,54 +66,115 @@ Placement place(const Options& options, const Plan& plan) {
     if (!options.automatic_backend) {
         return {nullptr, "as asked"};
     }
-    return place_job(estimate_cpu_seconds(plan, pipeline.backend, pipeline.effort), pipeline.threads, open_gpu);
+    return place_job(estimate_cpu_seconds(outputs, pipeline.backend, pipeline.effort), pipeline.threads, open_gpu);
 }
 
-PipelineResult write_output(const Options& options, const Source& source, const Plan& plan,
-                            const std::filesystem::path& path, gpu::Device* device) {
-    std::vector<std::filesystem::path> inputs = source.files();
-    if (options.imatrix) {
-        inputs.push_back(*options.imatrix);
+void create_folder(const fs::path& folder) {
+    if (std::error_code failure; !fs::create_directories(folder, failure) && failure) {
+        throw Error(folder.string(), "cannot create this folder: " + failure.message(), "choose another --out-dir");
     }
-    OutputFile output(path, plan.layout.file_bytes, inputs);
+}
 
+void check_report_is_no_output(const fs::path& report, std::span<const Output> outputs) {
+    const auto resolved = [](const fs::path& path) {
+        std::error_code unreachable;
+        return fs::weakly_canonical(fs::absolute(path), unreachable);
+    };
+    for (const Output& output : outputs) {
+        for (const PlannedFile& file : output.files()) {
+            if (file.path.filename() == report.filename() && resolved(file.path) == resolved(report)) {
+                throw UsageError("--report", "that is also the name of an output", "choose another, such as quants.md");
+            }
+        }
+    }
+}
+
+// A lone output is always written, as llama-quantize does. Of many files, those that are finished are kept.
+Reuse reuse_for(const Report& report) {
+    const Options& options = report.options;
+    if (options.force) {
+        return Reuse::nothing;
+    }
+    const bool sharded = options.split_max_size || options.split_count || options.shard || options.plan.keep_split;
+    return report.is_batch() || sharded ? Reuse::all_files : Reuse::unfinished_files;
+}
+
+void write_outputs(Batch& batch, const Report& report, std::vector<fs::path> inputs) {
     ProgressBar bar;
-    PipelineOptions pipeline = options.pipeline;
-    pipeline.gpu = device;
-    if (!options.quiet) {
+    PipelineOptions pipeline = report.options.pipeline;
+    pipeline.gpu = report.placement.gpu.get();
+    pipeline.reuse = reuse_for(report);
+    pipeline.other_inputs = std::move(inputs);
+    if (!report.options.quiet) {
         pipeline.listener = bar.listener();
     }
-    return run_pipeline(source, plan, output, pipeline);
+    batch.run(pipeline);
 }
 
-void quantize(const Options& options) {
+// A fault in the source is the same for every preset, and is given once.
+Verdict print_failures(const std::vector<Quant>& quants) {
+    std::map<std::pair<std::string, std::string>, std::vector<std::string_view>> presets_by_failure;
+    for (const Quant& quant : quants) {
+        if (quant.failure) {
+            presets_by_failure[{quant.failure->what(), quant.failure->remedy()}].push_back(quant.preset->name);
+        }
+    }
+    for (const auto& [failure, presets] : presets_by_failure) {
+        fmt::print(stderr, "error: {}: {}\n  {}\n", fmt::join(presets, ", "), failure.first, failure.second);
+    }
+    return presets_by_failure.empty() ? Verdict::fine : Verdict::fault;
+}
+
+void throw_lone_failure(const Report& report) {
+    if (const std::optional<Error>& failure = report.quants.front().failure; failure && !report.is_batch()) {
+        throw Error(*failure);
+    }
+}
+
+Verdict quantize(const Options& options) {
     const auto start = std::chrono::steady_clock::now();
     const auto source = open_source(options.input);
     Planning planning(options, *source);
-    const Preset& preset = *planning.presets().front();
-    const Plan plan = planning.plan_for(preset);
+    Batch batch = plan_batch(options, *source, planning);
+    const Placement placement = place(options, batch.outputs());
+    Report report{options, *source, batch.quants(), placement};
+    throw_lone_failure(report);
 
-    const Placement placement = place(options, plan);
-    Report report{options, *source, plan, placement, planning.output_for(preset)};
-    if (!options.dry_run) {
-        report.result = write_output(options, *source, plan, report.output, placement.gpu.get());
-        report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (options.out_dir && !options.dry_run) {
+        create_folder(*options.out_dir);
     }
-    if (options.quiet && report.result && report.result->gpu_failure) {
+    std::optional<TextFile> table;
+    if (options.report) {
+        check_report_is_no_output(*options.report, batch.outputs());
+        table.emplace(*options.report, planning.inputs(), table_format_for(*options.report).kind);
+    }
+    if (!options.dry_run) {
+        write_outputs(batch, report, planning.inputs());
+        throw_lone_failure(report);
+    }
+    report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+
+    if (options.quiet && report.gpu_failure() != nullptr) {
         fmt::print(stderr, "warning: {}\n", report.backend_reason());
     }
     if (options.json || !options.quiet) {
-        std::fputs((options.json ? as_json(report) : as_text(report)).c_str(), stdout);
+        print_text(options.json ? as_json(report) : as_text(report));
+        std::fflush(stdout);
     }
+    const Verdict verdict = print_failures(batch.quants());
+    if (table && options.report) {
+        batch.digest_files(options.pipeline.threads);
+        table->commit(table_format_for(*options.report).write(report));
+    }
+    return verdict;
 }
 
 }  // namespace
 }  // namespace quantlane
 
 int main(int argc, char** argv) {
-    return quantlane::run_program([&] {
-        if (const auto options = quantlane::parse_options(argc, argv)) {
-            quantlane::quantize(*options);
-        }
+    return quantlane::run_checker([&] {
+        const auto options = quantlane::parse_options(argc, argv);
+        return options ? quantlane::quantize(quantlane::within_buffer_limit(*options)) : quantlane::Verdict::fine;
     });
 }

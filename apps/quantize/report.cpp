@@ -1,5 +1,7 @@
 #include "apps/quantize/report.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <system_error>
 
@@ -15,21 +17,72 @@ std::uint64_t Report::input_bytes() const {
     return bytes;
 }
 
+const std::string* Report::gpu_failure() const {
+    for (const Quant& quant : quants) {
+        if (quant.result && quant.result->gpu_failure) {
+            return &*quant.result->gpu_failure;
+        }
+    }
+    return nullptr;
+}
+
 std::string_view Report::backend() const {
-    return placement.gpu != nullptr && !(result && result->gpu_failure) ? "cuda" : name_of(options.pipeline.backend);
+    return placement.gpu != nullptr && gpu_failure() == nullptr ? "cuda" : name_of(options.pipeline.backend);
 }
 
 std::string Report::backend_reason() const {
-    return result && result->gpu_failure ? "the CPU did the work again after a failure of the " + *result->gpu_failure
-                                         : placement.reason;
+    const std::string* failure = gpu_failure();
+    return failure != nullptr ? "the CPU did the work again after a failure of the " + *failure : placement.reason;
 }
 
-double Report::bits_per_weight() const {
+std::string_view status_of(const Quant& quant) {
+    if (!quant.result) {
+        return quant.failure ? "failed" : "planned";
+    }
+    if (quant.result->up_to_date) {
+        return "up to date";
+    }
+    return quant.result->reused_tensors > 0 ? "resumed" : "written";
+}
+
+std::vector<std::string> notices_of(const Quant& quant) {
+    std::vector<std::string> notices = quant.failure ? std::vector<std::string>() : quant.output->plan().notices;
+    if (quant.result) {
+        notices.insert(notices.end(), quant.result->notices.begin(), quant.result->notices.end());
+    }
+    return notices;
+}
+
+namespace {
+
+double per_weight(double sum, const Plan& plan) {
+    return sum / static_cast<double>(std::max<std::uint64_t>(total_weights(plan), 1));
+}
+
+}  // namespace
+
+double bits_per_weight(const Plan& plan) {
     std::uint64_t bytes = 0;
     for (const PlannedTensor& tensor : plan.tensors) {
         bytes += tensor.output.bytes();
     }
-    return 8 * static_cast<double>(bytes) / static_cast<double>(std::max<std::uint64_t>(total_weights(plan), 1));
+    return per_weight(8 * static_cast<double>(bytes), plan);
+}
+
+double mean_error(const Plan& plan, const PipelineResult& result) {
+    double sum = 0;
+    for (std::size_t i = 0; i < plan.tensors.size(); ++i) {
+        sum += result.relative_errors[i] * static_cast<double>(plan.tensors[i].output.weights());
+    }
+    return per_weight(sum, plan);
+}
+
+double worst_error(const PipelineResult& result) {
+    return result.relative_errors.empty() ? 0 : std::ranges::max(result.relative_errors);
+}
+
+std::string hexadecimal(std::uint64_t hash) {
+    return fmt::format("{:016x}", hash);
 }
 
 }  // namespace quantlane

@@ -1,71 +1,101 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
+#include "apps/common/json_writer.h"
 #include "apps/quantize/report.h"
 
 namespace quantlane {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// A string, because many JSON readers round integers past 2^53.
-std::string hexadecimal(std::uint64_t hash) {
-    return fmt::format("{:016x}", hash);
+void describe_tensor(JsonWriter& json, const Report& report, const Quant& quant, std::size_t index) {
+    const PlannedTensor& tensor = quant.output->plan().tensors[index];
+    json.begin_object()
+        .field("name", tensor.output.name)
+        .field("shape", tensor.output.shape)
+        .field("source_type", report.source_type(tensor).name)
+        .field("type", tensor.output.type->name)
+        .field("offset", tensor.output.offset)
+        .field("bytes", tensor.output.bytes())
+        .field("reason", tensor.reason)
+        .key("fallback");
+    if (tensor.fallback) {
+        json.begin_object().field("wanted", tensor.fallback->wanted->name).field("cause", tensor.fallback->cause).end();
+    } else {
+        json.value(nullptr);
+    }
+    json.field("imatrix", !tensor.importance.empty())
+        .field("estimated_importance", tensor.estimated_importance != nullptr);
+    if (quant.result) {
+        json.field("relative_error", quant.result->relative_errors[index])
+            .field("hash", hexadecimal(quant.result->tensor_hashes[index]));
+    }
+    json.end();
 }
 
-Json describe_tensor(const Report& report, std::size_t index) {
-    const PlannedTensor& tensor = report.plan.tensors[index];
-    Json json{{"name", tensor.output.name},
-              {"shape", tensor.output.shape},
-              {"source_type", report.source_type(tensor).name},
-              {"type", tensor.output.type->name},
-              {"offset", tensor.output.offset},
-              {"bytes", tensor.output.bytes()},
-              {"reason", tensor.reason},
-              {"fallback", nullptr},
-              {"imatrix", !tensor.importance.empty()},
-              {"estimated_importance", tensor.estimated_importance != nullptr}};
-    if (tensor.fallback) {
-        json["fallback"] = {{"wanted", tensor.fallback->wanted->name}, {"cause", tensor.fallback->cause}};
+void describe_files(JsonWriter& json, const Quant& quant) {
+    json.key("files").begin_array();
+    for (std::size_t i = 0; i < quant.output->files().size(); ++i) {
+        const PlannedFile& file = quant.output->files()[i];
+        json.begin_object().field("path", file.path).field("bytes", file.bytes).field("tensors", file.tensor_count);
+        if (quant.result) {
+            json.field("checksum", hexadecimal(quant.result->file_checksums[i]));
+        }
+        json.end();
     }
-    if (report.result) {
-        json["relative_error"] = report.result->relative_errors[index];
-        json["hash"] = hexadecimal(report.result->tensor_hashes[index]);
+    json.end();
+}
+
+void add_quant_fields(JsonWriter& json, const Report& report, const Quant& quant) {
+    json.field("preset", quant.preset->name).field("status", status_of(quant));
+    if (quant.failure) {
+        json.field("output", quant.path).field("error", quant.failure->what()).field("remedy", quant.failure->remedy());
+        return;
     }
-    return json;
+    const Plan& plan = quant.output->plan();
+    json.field("output", quant.output->files().front().path)
+        .field("weights", total_weights(plan))
+        .field("output_bytes", quant.output->bytes())
+        .field("bits_per_weight", bits_per_weight(plan))
+        .field("notices", notices_of(quant));
+    if (quant.result) {
+        json.field("reused_tensors", quant.result->reused_tensors)
+            .field("checksum", hexadecimal(quant.result->checksum));
+    }
+    describe_files(json, quant);
+    json.key("tensors").begin_array();
+    for (std::size_t i = 0; i < plan.tensors.size(); ++i) {
+        describe_tensor(json, report, quant, i);
+    }
+    json.end();
 }
 
 }  // namespace
 
 std::string as_json(const Report& report) {
     const Options& options = report.options;
-    Json json{{"version", QUANTLANE_VERSION},
-              {"dry_run", !report.result},
-              {"input", report.source.path().string()},
-              {"output", report.output.string()},
-              {"imatrix", options.imatrix ? Json(options.imatrix->string()) : Json()},
-              {"preset", report.plan.preset->name},
-              {"pure", options.plan.pure},
-              {"backend", report.backend()},
-              {"backend_reason", report.backend_reason()},
-              {"threads", options.pipeline.threads},
-              {"effort", name_of(options.pipeline.effort)},
-              {"weights", total_weights(report.plan)},
-              {"input_bytes", report.input_bytes()},
-              {"output_bytes", report.plan.layout.file_bytes},
-              {"bits_per_weight", report.bits_per_weight()},
-              {"notices", report.plan.notices}};
-    if (report.result) {
-        json["seconds"] = report.seconds;
-        json["checksum"] = hexadecimal(report.result->checksum);
+    JsonWriter json;
+    json.begin_object()
+        .field("version", QUANTLANE_VERSION)
+        .field("dry_run", options.dry_run)
+        .field("input", report.source.path())
+        .field("input_bytes", report.input_bytes())
+        .field("imatrix", options.imatrix)
+        .field("pure", options.plan.pure)
+        .field("backend", report.backend())
+        .field("backend_reason", report.backend_reason())
+        .field("threads", options.pipeline.threads)
+        .field("effort", name_of(options.pipeline.effort));
+    if (!options.dry_run) {
+        json.field("seconds", report.seconds);
     }
-    Json& tensors = json["tensors"] = Json::array();
-    for (std::size_t i = 0; i < report.plan.tensors.size(); ++i) {
-        tensors.push_back(describe_tensor(report, i));
+    if (report.is_batch()) {
+        json.key("outputs").begin_array();
+        for (const Quant& quant : report.quants) {
+            add_quant_fields(json.begin_object(), report, quant);
+            json.end();
+        }
+        json.end();
+    } else {
+        add_quant_fields(json, report, report.quants.front());
     }
-    constexpr bool ascii_only = true;  // Keeps every control character away from a terminal.
-    return json.dump(2, ' ', ascii_only, Json::error_handler_t::replace) + "\n";
+    return json.end().text();
 }
 
 }  // namespace quantlane

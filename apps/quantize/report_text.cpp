@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "apps/common/table.h"
 #include "apps/common/units.h"
 #include "apps/quantize/report.h"
 #include "formats/error.h"
@@ -14,31 +15,18 @@ namespace quantlane {
 namespace {
 
 constexpr std::size_t line_columns = 100;
-constexpr std::size_t widest_name_column = 48;
 constexpr std::size_t worst_tensors_shown = 5;
 
-std::size_t name_columns(const Plan& plan) {
-    std::size_t columns = 0;
+std::string list_tensors(const Report& report, const Plan& plan) {
+    Table table({{"tensor"}, {"shape"}, {"from"}, {"to"}, {"size", Table::Align::right}, {"reason"}});
     for (const PlannedTensor& tensor : plan.tensors) {
-        columns = std::max(columns, tensor.output.name.size());
-    }
-    return std::min(columns, widest_name_column);
-}
-
-std::string list_tensors(const Report& report) {
-    const std::size_t columns = name_columns(report.plan);
-    const auto row = [&](const auto&... cells) {
-        return fmt::format("{1:<{0}}  {2:<18}  {3:<7}  {4:<7}  {5:>10}  {6}\n", columns, cells...);
-    };
-    std::string text = row("tensor", "shape", "from", "to", "size", "reason");
-    for (const PlannedTensor& tensor : report.plan.tensors) {
         const TensorInfo& output = tensor.output;
-        const std::string reason = tensor.fallback ? fmt::format("fallback from {}", tensor.fallback->wanted->name)
-                                                   : std::string(tensor.reason);
-        text += row(printable(output.name), fmt::format("{}", fmt::join(output.shape, " x ")),
-                    report.source_type(tensor).name, output.type->name, format_bytes(output.bytes()), reason);
+        table.add({output.name, format_shape(output.shape), std::string(report.source_type(tensor).name),
+                   std::string(output.type->name), format_bytes(output.bytes()),
+                   tensor.fallback ? fmt::format("{}; fallback from {}", tensor.reason, tensor.fallback->wanted->name)
+                                   : std::string(tensor.reason)});
     }
-    return text + "\n";
+    return table.text() + "\n";
 }
 
 std::string count_types(const Plan& plan) {
@@ -53,31 +41,52 @@ std::string count_types(const Plan& plan) {
     return text;
 }
 
-std::string summarise(const Report& report) {
+std::string describe_input(const Report& report) {
+    std::uint64_t weights = 0;
+    for (const TensorInfo& tensor : report.source.tensors()) {
+        weights += tensor.weights();
+    }
+    return fmt::format("input     {}: {}, {} weights\n", printable(report.source.path().string()),
+                       format_bytes(report.input_bytes()), format_count(static_cast<double>(weights)));
+}
+
+std::string describe_backend(const Report& report) {
+    const PipelineOptions& pipeline = report.options.pipeline;
+    return fmt::format("back end  {}, {}, {} effort ({})\n", report.backend(),
+                       format_plural(pipeline.threads, "thread"), name_of(pipeline.effort), report.backend_reason());
+}
+
+std::string name_files(const Output& output) {
+    const std::size_t others = output.files().size() - 1;
+    return printable(output.files().front().path.string()) + (others > 0 ? fmt::format(" and {} more", others) : "");
+}
+
+std::string summarise(const Report& report, const Quant& quant) {
     const Options& options = report.options;
-    const auto weights = static_cast<double>(total_weights(report.plan));
-    std::string text = fmt::format("input     {}: {}, {} weights\n", printable(report.source.path().string()),
-                                   format_bytes(report.input_bytes()), format_count(weights));
+    const Plan& plan = quant.output->plan();
+    std::string text = describe_input(report);
     if (options.imatrix) {
-        const auto weighted = std::ranges::count_if(
-            report.plan.tensors, [](const PlannedTensor& tensor) { return !tensor.importance.empty(); });
+        const auto weighted =
+            std::ranges::count_if(plan.tensors, [](const PlannedTensor& tensor) { return !tensor.importance.empty(); });
         text += fmt::format("imatrix   {}: used for {}\n", printable(options.imatrix->string()),
                             format_plural(weighted, "tensor"));
     }
-    text += fmt::format("output    {}: {}, {:.2f} bits per weight{}\n", printable(report.output.string()),
-                        format_bytes(report.plan.layout.file_bytes), report.bits_per_weight(),
-                        report.result ? "" : " (dry run: not written)");
-    text += fmt::format("preset    {}{}: {}\n", report.plan.preset->name, options.plan.pure ? ", pure" : "",
-                        count_types(report.plan));
-    text += fmt::format("back end  {}, {}, {} effort ({})\n", report.backend(),
-                        format_plural(options.pipeline.threads, "thread"), name_of(options.pipeline.effort),
-                        report.backend_reason());
-    if (report.result) {
-        text += fmt::format("time      {}, {} weights/s\n", format_duration(report.seconds),
-                            format_count(weights / report.seconds));
-        text += fmt::format("checksum  {:016x} (round trip and read-back passed)\n", report.result->checksum);
+    text += fmt::format("output    {}: {}, {:.2f} bits per weight{}\n", name_files(*quant.output),
+                        format_bytes(quant.output->bytes()), bits_per_weight(plan),
+                        quant.result ? "" : " (dry run: not written)");
+    text +=
+        fmt::format("preset    {}{}: {}\n", quant.preset->name, options.plan.pure ? ", pure" : "", count_types(plan));
+    text += describe_backend(report);
+    if (!quant.result) {
+        return text;
     }
-    return text;
+    if (quant.result->reused_tensors > 0) {
+        text += fmt::format("reused    {} of {} from an earlier run, verified ({})\n", quant.result->reused_tensors,
+                            format_plural(plan.tensors.size(), "tensor"), status_of(quant));
+    }
+    text += fmt::format("time      {}, {} weights/s\n", format_duration(report.seconds),
+                        format_count(static_cast<double>(total_weights(plan)) / report.seconds));
+    return text + fmt::format("checksum  {:016x} (round trip and read-back passed)\n", quant.result->checksum);
 }
 
 std::string wrap(const std::vector<std::string>& words) {
@@ -109,9 +118,9 @@ std::string list_fallbacks(const Plan& plan) {
     return text;
 }
 
-std::string list_notices(const Plan& plan) {
+std::string list_notices(const std::vector<std::string>& notices) {
     std::string text;
-    for (const std::string& notice : plan.notices) {
+    for (const std::string& notice : notices) {
         text += fmt::format("notice: {}\n", notice);
     }
     return text.empty() ? "" : "\n" + text;
@@ -132,12 +141,75 @@ std::string list_worst_tensors(const Plan& plan, const std::vector<double>& erro
     return text;
 }
 
+std::string describe_quant(const Report& report, const Quant& quant) {
+    const Plan& plan = quant.output->plan();
+    const std::string summary = summarise(report, quant) + list_fallbacks(plan) + list_notices(notices_of(quant));
+    return quant.result ? summary + list_worst_tensors(plan, quant.result->relative_errors)
+                        : list_tensors(report, plan) + summary;
+}
+
+std::string list_quants(const std::vector<Quant>& quants) {
+    constexpr auto right = Table::Align::right;
+    Table table({{"preset"},
+                 {"status"},
+                 {"size", right},
+                 {"bits", right},
+                 {"mean error", right},
+                 {"fallbacks", right},
+                 {"output"}});
+    for (const Quant& quant : quants) {
+        const std::string preset(quant.preset->name);
+        if (quant.failure) {
+            table.add({preset, std::string(status_of(quant)), "", "", "", "", quant.path.string()});
+            continue;
+        }
+        const Plan& plan = quant.output->plan();
+        const auto fallbacks = std::ranges::count_if(
+            plan.tensors, [](const PlannedTensor& tensor) { return tensor.fallback.has_value(); });
+        table.add({preset, std::string(status_of(quant)), format_bytes(quant.output->bytes()),
+                   fmt::format("{:.2f}", bits_per_weight(plan)),
+                   quant.result ? fmt::format("{:.2e}", mean_error(plan, *quant.result)) : "",
+                   std::to_string(fallbacks), name_files(*quant.output)});
+    }
+    return table.text();
+}
+
+// Each once, with the presets that it concerns unless it concerns all.
+std::vector<std::string> merged_notices(const std::vector<Quant>& quants) {
+    std::map<std::string, std::vector<std::string_view>> presets_by_notice;
+    for (const Quant& quant : quants) {
+        for (const std::string& notice : notices_of(quant)) {
+            presets_by_notice[notice].push_back(quant.preset->name);
+        }
+    }
+    std::vector<std::string> lines;
+    lines.reserve(presets_by_notice.size());
+    for (const auto& [notice, presets] : presets_by_notice) {
+        lines.push_back(presets.size() == quants.size() ? notice
+                                                        : fmt::format("{}: {}", fmt::join(presets, ", "), notice));
+    }
+    return lines;
+}
+
+std::string describe_batch(const Report& report) {
+    const Options& options = report.options;
+    std::string text = describe_input(report);
+    if (options.imatrix) {
+        text += fmt::format("imatrix   {}\n", printable(options.imatrix->string()));
+    }
+    text += describe_backend(report);
+    if (!options.dry_run) {
+        text += fmt::format("time      {}\n", format_duration(report.seconds));
+    }
+    return text + "\n" + list_quants(report.quants) + list_notices(merged_notices(report.quants));
+}
+
 }  // namespace
 
 std::string as_text(const Report& report) {
-    const std::string summary = summarise(report) + list_fallbacks(report.plan) + list_notices(report.plan);
-    return report.result ? summary + list_worst_tensors(report.plan, report.result->relative_errors)
-                         : list_tensors(report) + summary;
+    const Quant& first = report.quants.front();
+    const bool one_plan = report.quants.size() == 1 && report.options.dry_run && !first.failure;
+    return report.is_batch() && !one_plan ? describe_batch(report) : describe_quant(report, first);
 }
 
 }  // namespace quantlane

@@ -47,11 +47,11 @@ Shard laid_out(Metadata metadata, std::span<const TensorInfo> tensors, std::size
 std::vector<std::size_t> starts_within(const Metadata& metadata, std::span<const TensorInfo> tensors,
                                        const SplitLimits& limits, std::string_view subject) {
     const auto require_room = [&](const GgufSize& size, std::string_view contents) {
-        if (size.file_bytes() > limits.max_bytes) {
+        if (const std::uint64_t bytes = size.file_bytes() + limits.spare_bytes; bytes > limits.max_bytes) {
             throw Error(subject,
-                        fmt::format("a shard with {} alone takes {} bytes, but the limit is {}", contents,
-                                    size.file_bytes(), limits.max_bytes),
-                        fmt::format("it cannot be divided, so raise the limit to {} or more", size.file_bytes()));
+                        fmt::format("a shard with {} alone takes {} bytes, but the limit is {}", contents, bytes,
+                                    limits.max_bytes),
+                        fmt::format("it cannot be divided, so raise the limit to {} or more", bytes));
         }
     };
     const GgufSize later_shard(shard_metadata(metadata, 1, 0, 0));
@@ -66,7 +66,7 @@ std::vector<std::size_t> starts_within(const Metadata& metadata, std::span<const
     std::vector<std::size_t> starts{0};
     for (std::size_t i = 0; i < tensors.size(); ++i) {
         size = size.with(tensors[i]);
-        if (size.file_bytes() > limits.max_bytes || i - starts.back() == limits.max_tensors ||
+        if (size.file_bytes() + limits.spare_bytes > limits.max_bytes || i - starts.back() == limits.max_tensors ||
             (i == 0 && limits.metadata_alone)) {
             starts.push_back(i);
             size = later_shard.with(tensors[i]);
@@ -94,8 +94,18 @@ std::vector<std::size_t> even_starts(std::span<const TensorInfo> tensors, std::s
     return starts;
 }
 
-std::vector<Shard> shards_from(const Metadata& metadata, std::span<const TensorInfo> tensors,
-                               const std::vector<std::size_t>& starts, std::string_view subject) {
+// In `pattern`, # stands for any digit.
+bool ends_like(std::string_view name, std::string_view pattern) {
+    return name.size() >= pattern.size() &&
+           std::ranges::equal(name.substr(name.size() - pattern.size()), pattern, [](unsigned char have, char want) {
+               return want == '#' ? std::isdigit(have) != 0 : std::tolower(have) == want;
+           });
+}
+
+}  // namespace
+
+std::vector<Shard> split_at(const Metadata& metadata, std::span<const TensorInfo> tensors,
+                            const std::vector<std::size_t>& starts, std::string_view subject) {
     const std::size_t count = starts.size();
     if (count > most_shards) {
         throw Error(subject, fmt::format("that makes {} shards, but GGUF allows {}", count, most_shards),
@@ -111,19 +121,9 @@ std::vector<Shard> shards_from(const Metadata& metadata, std::span<const TensorI
     return shards;
 }
 
-// In `pattern`, # stands for any digit.
-bool ends_like(std::string_view name, std::string_view pattern) {
-    return name.size() >= pattern.size() &&
-           std::ranges::equal(name.substr(name.size() - pattern.size()), pattern, [](unsigned char have, char want) {
-               return want == '#' ? std::isdigit(have) != 0 : std::tolower(have) == want;
-           });
-}
-
-}  // namespace
-
 std::vector<Shard> split_into_shards(const Metadata& metadata, std::span<const TensorInfo> tensors,
                                      const SplitLimits& limits, std::string_view subject) {
-    return shards_from(metadata, tensors, starts_within(metadata, tensors, limits, subject), subject);
+    return split_at(metadata, tensors, starts_within(metadata, tensors, limits, subject), subject);
 }
 
 std::vector<Shard> split_evenly(const Metadata& metadata, std::span<const TensorInfo> tensors, std::size_t count,
@@ -132,7 +132,7 @@ std::vector<Shard> split_evenly(const Metadata& metadata, std::span<const Tensor
         throw Error(subject, fmt::format("{} tensors cannot fill {} shards", tensors.size(), count),
                     "ask for fewer shards");
     }
-    return shards_from(metadata, tensors, even_starts(tensors, count), subject);
+    return split_at(metadata, tensors, even_starts(tensors, count), subject);
 }
 
 Shard as_one_file(Metadata metadata, std::span<const TensorInfo> tensors) {

@@ -19,6 +19,7 @@ struct SplitLimits {
     std::uint64_t max_bytes = std::numeric_limits<std::uint64_t>::max();  // Of a whole file, header included.
     std::size_t max_tensors = std::numeric_limits<std::size_t>::max();    // At least 1.
     bool metadata_alone = false;                                          // The first shard holds no tensors.
+    std::uint64_t spare_bytes = 0;  // Kept free in each file, for keys that the caller adds.
 };
 
 struct Shard {
@@ -36,6 +37,10 @@ std::vector<Shard> split_into_shards(const Metadata& metadata, std::span<const T
 // Exactly `count` shards, each with about the same bytes of tensor data. It is an Error if there are fewer tensors.
 std::vector<Shard> split_evenly(const Metadata& metadata, std::span<const TensorInfo> tensors, std::size_t count,
                                 std::string_view subject);
+
+// A shard for each of `starts`, the index of its first tensor. They ascend from 0, and may repeat.
+std::vector<Shard> split_at(const Metadata& metadata, std::span<const TensorInfo> tensors,
+                            const std::vector<std::size_t>& starts, std::string_view subject);
 
 // The model as one ordinary file, with no split keys.
 Shard as_one_file(Metadata metadata, std::span<const TensorInfo> tensors);

@@ -3,30 +3,33 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <atomic>
 #include <csignal>
 #include <random>
-#include <stdexcept>
+#include <utility>
 
 namespace quantlane {
 namespace {
 
-// A signal handler can neither lock nor allocate.
-std::array<std::atomic<const char*>, 64> live_names;
+// A signal handler can neither lock nor allocate, so this list only grows.
+struct LiveName {
+    std::atomic<const char*> path;
+    bool worth_resuming;
+    LiveName* next;
+};
+std::atomic<LiveName*> live_names;
 
-bool replace_live_name(const char* from, const char* to) {
-    return std::ranges::any_of(live_names, [&](std::atomic<const char*>& slot) {
-        const char* expected = from;
-        return slot.compare_exchange_strong(expected, to);
-    });
+std::atomic<const char*>* add_live_name(const char* path, bool worth_resuming) {
+    auto* name = new LiveName{path, worth_resuming, live_names};
+    while (!live_names.compare_exchange_weak(name->next, name)) {
+    }
+    return &name->path;
 }
 
 void remove_names_and_die(int number) {
-    for (const char* name : live_names) {
-        if (name != nullptr) {
-            unlink(name);
+    const bool from_keyboard = number == SIGINT || number == SIGQUIT;
+    for (const LiveName* name = live_names; name != nullptr; name = name->next) {
+        if (const char* path = name->path; path != nullptr && (from_keyboard || !name->worth_resuming)) {
+            unlink(path);
         }
     }
     std::signal(number, SIG_DFL);
@@ -45,18 +48,21 @@ void watch_signals() {
 
 }  // namespace
 
-TemporaryName::TemporaryName(const std::filesystem::path& folder) {
-    std::random_device random;
-    path_ = folder / fmt::format(".quantlane-{:08x}{:08x}.tmp", random(), random());
-    if (!replace_live_name(nullptr, path_.c_str())) {
-        throw std::length_error("too many temporary files at once");
-    }
+TemporaryName::TemporaryName(std::filesystem::path path, bool worth_resuming)
+    : path_(std::move(path)), live_name_(add_live_name(path_.c_str(), worth_resuming)) {
     watch_signals();
 }
 
 TemporaryName::~TemporaryName() {
-    unlink(path_.c_str());
-    replace_live_name(path_.c_str(), nullptr);
+    if (*live_name_ != nullptr) {
+        unlink(path_.c_str());
+    }
+    release();
+}
+
+std::filesystem::path TemporaryName::fresh_name_in(const std::filesystem::path& folder) {
+    std::random_device random;
+    return folder / fmt::format(".quantlane-{:08x}{:08x}.tmp", random(), random());
 }
 
 }  // namespace quantlane

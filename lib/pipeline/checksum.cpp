@@ -7,15 +7,24 @@
 #include <xxh_x86dispatch.h>
 #endif
 
+#include <algorithm>
+
+#include "lib/pipeline/slabs.h"
+
 namespace quantlane {
 
-std::uint64_t hash_slab(const SlabRange& range, std::span<const std::byte> bytes) {
-    return XXH3_64bits_withSeed(bytes.data(), bytes.size(), range.first_weight);
+std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed) {
+    return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
-std::uint64_t file_checksum(std::span<const std::byte> header, std::span<const std::uint64_t> tensor_hashes) {
-    return XXH3_64bits_withSeed(tensor_hashes.data(), tensor_hashes.size_bytes(),
-                                XXH3_64bits(header.data(), header.size()));
+std::uint64_t hash_slabs(const TensorType& type, std::uint64_t first_weight, std::span<const std::byte> bytes) {
+    std::uint64_t hash = 0;
+    for (; !bytes.empty(); first_weight += slab_weights) {
+        const std::size_t size = std::min<std::size_t>(bytes.size(), type.bytes_for(slab_weights));
+        hash += hash_bytes(bytes.first(size), first_weight);
+        bytes = bytes.subspan(size);
+    }
+    return hash;
 }
 
 }  // namespace quantlane

@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "lib/pipeline/checksum.h"
-#include "lib/pipeline/slab_converter.h"
+#include "lib/pipeline/cpu_writer.h"
 #include "quantizers/gpu/gpu_codec.h"
 
 namespace quantlane {
@@ -20,7 +21,7 @@ using gpu::Footprint;
 // Two of these stay within a thread's share of host memory. One slab of any real tensor fits.
 constexpr Footprint largest_job{.weight_bytes = 3 << 20, .block_bytes = 2 << 20, .importance_values = 3 << 17};
 
-// Consecutive slabs of one tensor.
+// Consecutive slabs of one task.
 struct Job {
     SlabRange range;
     bool on_gpu = false;  // Otherwise it is one slab.
@@ -32,8 +33,13 @@ struct JobList {
     std::uint64_t stack_memory = 0;
 };
 
-const TensorType& source_type(const Source& source, const PlannedTensor& tensor) {
-    return *source.tensors()[tensor.source_index].type;
+const TensorType& stored_type(const Source& source, const Task& task) {
+    return *source.tensors()[task.source_index].type;
+}
+
+// Copying and verifying stay on the CPU.
+bool needs_encoder(const Encoding& encoding, const TensorType& stored) {
+    return !encoding.missing.empty() && *encoding.tensor->output.type != stored;
 }
 
 bool fits(const Footprint& footprint) {
@@ -41,30 +47,40 @@ bool fits(const Footprint& footprint) {
            footprint.importance_values <= largest_job.importance_values;
 }
 
-// Copies stay on the CPU, as does a slab whose rows are too long for its importance to fit.
-JobList list_jobs(const Source& source, const Plan& plan, const gpu::Device& device) {
-    JobList list;
-    const Slabs slabs(plan);
-    std::vector<const TensorType*> types;
-    for (std::size_t index = 0; index < slabs.size(); ++index) {
-        const SlabRange slab = slabs[index];
-        const PlannedTensor& tensor = plan.tensors[slab.tensor];
-        const TensorType& from = source_type(source, tensor);
-        const auto footprint_from = [&](std::uint64_t first_weight) {
-            return Footprint::of(*tensor.output.type, slab_of(tensor, from, first_weight, {}),
-                                 slab.first_weight + slab.weights - first_weight);
-        };
-        if (slab.first_weight > 0 && list.jobs.back().on_gpu &&
-            fits(footprint_from(list.jobs.back().range.first_weight))) {
-            list.jobs.back().range.weights += slab.weights;
-        } else {
-            list.jobs.push_back({slab, from != *tensor.output.type && fits(footprint_from(slab.first_weight))});
+// Nothing if the GPU has no part in it, or if rows are too long for their importance to fit.
+std::optional<Footprint> footprint_of(const Task& task, const TensorType& stored, const SlabRange& range) {
+    Footprint footprint;
+    for (const Encoding& encoding : task.encodings) {
+        if (needs_encoder(encoding, stored)) {
+            const Slab slab = slab_of(*encoding.tensor, readable_type(stored), range.first_weight, {});
+            footprint.grow_to(Footprint::of(*encoding.tensor->output.type, slab, range.weights));
         }
-        if (list.jobs.back().on_gpu) {
-            list.footprint.grow_to(footprint_from(list.jobs.back().range.first_weight));
-            if (std::ranges::find(types, tensor.output.type) == types.end()) {
-                types.push_back(tensor.output.type);
-                list.stack_memory = std::max(list.stack_memory, device.stack_memory(*tensor.output.type));
+    }
+    return footprint.weight_bytes > 0 && fits(footprint) ? std::optional(footprint) : std::nullopt;
+}
+
+JobList list_jobs(const Source& source, const Work& work, const gpu::Device& device) {
+    JobList list;
+    std::set<const TensorType*> types;
+    for (std::size_t index = 0; index < work.slabs.size(); ++index) {
+        const SlabRange slab = work.slabs[index];
+        const Task& task = work.tasks[slab.tensor];
+        const TensorType& stored = stored_type(source, task);
+        std::optional<Footprint> footprint;
+        if (slab.first_weight > 0 && list.jobs.back().on_gpu) {
+            SlabRange& last = list.jobs.back().range;
+            footprint = footprint_of(task, stored, {last.tensor, last.first_weight, last.weights + slab.weights});
+            last.weights += footprint ? slab.weights : 0;
+        }
+        if (!footprint) {
+            footprint = footprint_of(task, stored, slab);
+            list.jobs.push_back({slab, footprint.has_value()});
+        }
+        list.footprint.grow_to(footprint.value_or(Footprint{}));
+        for (const Encoding& encoding : task.encodings) {
+            const TensorType* type = encoding.tensor->output.type;
+            if (footprint && needs_encoder(encoding, stored) && types.insert(type).second) {
+                list.stack_memory = std::max(list.stack_memory, device.stack_memory(*type));
             }
         }
     }
@@ -84,113 +100,112 @@ int threads_that_fit(const JobList& list, const PipelineOptions& options) {
     return static_cast<int>(std::min<std::uint64_t>(options.threads, (available - list.stack_memory) / per_thread));
 }
 
-template <class Visit>
-void for_each_slab(const SlabRange& range, const Visit& visit) {
-    for (std::uint64_t done = 0; done < range.weights; done += slab_weights) {
-        visit(SlabRange{range.tensor, range.first_weight + done, std::min(slab_weights, range.weights - done)});
-    }
-}
-
-class Worker {
+class GpuWorker {
 public:
-    Worker(const Source& source, const Plan& plan, OutputFile& output, const PipelineOptions& options,
-           const Footprint& footprint)
+    GpuWorker(const Source& source, const Work& work, const PipelineOptions& options, const Footprint& footprint)
         : source_(&source),
-          plan_(&plan),
-          output_(&output),
+          work_(&work),
           effort_(options.effort),
-          converter_(source, plan, options.backend, options.effort),
+          cpu_(source, work, options),
+          witness_(source, options.backend, options.effort),
           codecs_{gpu::GpuCodec(*options.gpu, footprint), gpu::GpuCodec(*options.gpu, footprint)} {}
 
-    void start(const SlabRange& range, int turn) {
-        const PlannedTensor& tensor = plan_->tensors[range.tensor];
-        const TensorType& from = source_type(*source_, tensor);
-        const std::span<std::byte> bytes = codecs_.at(turn).source_buffer(from.bytes_for(range.weights));
-        source_->read(tensor.source_index, from.bytes_for(range.first_weight), bytes);
-        codecs_.at(turn).start_encoding(*tensor.output.type, slab_of(tensor, from, range.first_weight, bytes), effort_);
-    }
-
-    Tally finish(const SlabRange& range, int turn) {
-        const gpu::Encoded encoded = codecs_.at(turn).finish_encoding();
-        if (!encoded.passed) {
-            // If the input is at fault, the CPU says where.
-            for_each_slab(range, [&](const SlabRange& slab) { converter_.convert(slab, buffer_for(slab)); });
-            throw gpu::DeviceError("a round trip failed that passes on the CPU");
+    // The job's last encoding may still be running afterwards. False if nothing wants the job.
+    bool run(const Job& job) {
+        const Task& task = work_->tasks[job.range.tensor];
+        const TensorType& stored = stored_type(*source_, task);
+        const bool straight_to_gpu = job.on_gpu && readable_type(stored) == stored;
+        if (!cpu_.load(job.range, straight_to_gpu ? free_codec().source_buffer(stored.bytes_for(job.range.weights))
+                                                  : std::span<std::byte>())) {
+            return false;
         }
-        return {encoded.squared_error, encoded.squared_source, write(range, encoded.blocks)};
+        for (const Encoding& encoding : task.encodings) {
+            if (job.on_gpu && needs_encoder(encoding, stored) && is_wanted(encoding.missing, cpu_.position())) {
+                start(encoding, {task.source_index, job.range.first_weight, job.range.weights});
+            } else {
+                cpu_.write_missing(encoding);
+                cpu_.flush();  // Queued jobs of this size would take too much memory.
+            }
+            cpu_.verify_claimed(encoding);
+        }
+        return true;
     }
 
-    Tally do_on_cpu(const SlabRange& slab) {
-        const RoundTrip round_trip = converter_.convert(slab, buffer_for(slab));
-        return {round_trip.squared_error, round_trip.squared_source, write(slab, buffer_.bytes())};
+    void finish_running() {
+        if (std::optional<Running> running = std::exchange(running_, std::nullopt)) {
+            finish(*running);
+        }
     }
 
 private:
-    std::span<std::byte> buffer_for(const SlabRange& slab) {
-        return buffer_.resize(plan_->tensors[slab.tensor].output.type->bytes_for(slab.weights));
+    struct Running {
+        const PlannedTensor* tensor;
+        SlabRange range;  // In the source.
+        Delivery delivery;
+        gpu::GpuCodec* codec;
+    };
+
+    gpu::GpuCodec& free_codec() { return codecs_.at(running_ && running_->codec == codecs_.data() ? 1 : 0); }
+
+    void start(const Encoding& encoding, const SlabRange& range) {
+        gpu::GpuCodec& codec = free_codec();
+        Slab slab = cpu_.converter().slab_for(*encoding.tensor);
+        const std::span<std::byte> pinned = codec.source_buffer(slab.bytes.size());
+        if (pinned.data() != slab.bytes.data()) {
+            std::ranges::copy(slab.bytes, pinned.begin());
+        }
+        slab.bytes = pinned;
+        codec.start_encoding(*encoding.tensor->output.type, slab, effort_);
+        finish_running();
+        const Tally source_only = cpu_.converter().tally_of(*encoding.tensor, {});
+        running_ = {
+            encoding.tensor, range, {encoding.missing, range.first_weight, cpu_.position(), source_only}, &codec};
     }
 
-    std::uint64_t write(const SlabRange& range, std::span<const std::byte> blocks) {
-        const TensorInfo& tensor = plan_->tensors[range.tensor].output;
-        std::uint64_t hash = 0;
-        for_each_slab(range, [&](const SlabRange& slab) {
-            hash += hash_slab(slab, blocks.subspan(tensor.type->bytes_for(slab.first_weight - range.first_weight),
-                                                   tensor.type->bytes_for(slab.weights)));
-        });
-        output_->write(range.offset_in_file(tensor), blocks);
-        return hash;
+    void finish(Running& running) {
+        const gpu::Encoded encoded = running.codec->finish_encoding();
+        const TensorType& type = *running.tensor->output.type;
+        Delivery& delivery = running.delivery;
+        if (encoded.passed) {
+            delivery.tally = delivery.tally.with_error(encoded);
+            delivery.tally.hash = hash_slabs(type, running.range.first_weight, encoded.blocks);
+            delivery.deliver(encoded.blocks, /*wait=*/true);
+            return;
+        }
+        // If the input is at fault, the CPU says where.
+        try {
+            witness_.load(running.range);
+            witness_.convert(*running.tensor, Buffer().resize(type.bytes_for(running.range.weights)));
+        } catch (const Error& error) {
+            fail(delivery.places, delivery.position, error);
+            return;
+        }
+        throw gpu::DeviceError("a round trip failed that passes on the CPU");
     }
 
     const Source* source_;
-    const Plan* plan_;
-    OutputFile* output_;
+    const Work* work_;
     Effort effort_;
-    SlabConverter converter_;
-    Buffer buffer_;
+    CpuWorker cpu_;
+    SlabConverter witness_;
     std::array<gpu::GpuCodec, 2> codecs_;
+    std::optional<Running> running_;
 };
 
 }  // namespace
 
-std::vector<Tally> write_tensors_on_gpu(const Source& source, const Plan& plan, OutputFile& output,
-                                        const PipelineOptions& options) {
-    const JobList list = list_jobs(source, plan, *options.gpu);
-    ProgressCounter progress(Stage::encoding, total_weights(plan), options.listener);
-    std::vector<Tally> tallies(list.jobs.size());
-    const auto record = [&](std::size_t job, const Tally& tally) {
-        tallies[job] = tally;
-        progress.add(list.jobs[job].range.weights);
-    };
-
+void work_on_gpu(const Source& source, const Work& work, const PipelineOptions& options) {
+    const JobList list = list_jobs(source, work, *options.gpu);
+    ProgressCounter progress(Stage::encoding, work.slabs.weights(), options.listener);
     run_in_parallel(list.jobs.size(), threads_that_fit(list, options), [&](Jobs& jobs) {
-        Worker worker(source, plan, output, options, list.footprint);
-        std::optional<std::size_t> running;
-        int turn = 0;  // The codec that is free.
-        const auto finish_running = [&](std::optional<std::size_t> next) {
-            if (const auto job = std::exchange(running, next)) {
-                jobs.return_to(*job);
-                record(*job, worker.finish(list.jobs[*job].range, 1 - turn));
-            }
-        };
+        GpuWorker worker(source, work, options, list.footprint);
         while (const auto job = jobs.take()) {
-            if (list.jobs[*job].on_gpu) {
-                worker.start(list.jobs[*job].range, turn);
-                finish_running(job);
-                turn = 1 - turn;
-            } else {
-                finish_running(std::nullopt);  // Its faults come first.
-                jobs.return_to(*job);
-                record(*job, worker.do_on_cpu(list.jobs[*job].range));
+            if (worker.run(list.jobs[*job])) {
+                progress.add(list.jobs[*job].range.weights);
             }
         }
-        finish_running(std::nullopt);
+        worker.finish_running();
     });
-
-    std::vector<Tally> tensors(plan.tensors.size());
-    for (std::size_t job = 0; job < tallies.size(); ++job) {
-        tensors[list.jobs[job].range.tensor].add(tallies[job]);
-    }
-    return tensors;
 }
 
 }  // namespace quantlane

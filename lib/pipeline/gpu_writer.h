@@ -1,15 +1,11 @@
 #pragma once
 
-#include <vector>
-
 #include "lib/pipeline/pipeline.h"
-#include "lib/pipeline/tally.h"
+#include "lib/pipeline/work.h"
 
 namespace quantlane {
 
-// Streams the plan's tensors through options.gpu into `output`, and returns a tally for each. Throws
-// gpu::DeviceError if the GPU is at fault, and another Error if the input is.
-std::vector<Tally> write_tensors_on_gpu(const Source& source, const Plan& plan, OutputFile& output,
-                                        const PipelineOptions& options);
+// As work_on_cpu, with the encoding done by options.gpu. Throws gpu::DeviceError if the GPU is at fault.
+void work_on_gpu(const Source& source, const Work& work, const PipelineOptions& options);
 
 }  // namespace quantlane

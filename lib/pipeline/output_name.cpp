@@ -2,9 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <regex>
+#include <algorithm>
+#include <array>
+#include <cctype>
 #include <string>
 #include <system_error>
+
+#include "formats/gguf/split.h"
 
 namespace quantlane {
 namespace {
@@ -24,11 +28,21 @@ std::string checkpoint_name(const fs::path& input) {
     return folder.has_filename() ? folder.filename().string() : "model";
 }
 
+std::string lower_case(std::string text) {
+    std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    return text;
+}
+
 std::string with_preset(const std::string& name, std::string_view preset) {
-    const std::regex last_float_type("(.*[^a-z0-9]|)(?:bf16|fp?16|fp?32)([^a-z0-9].*|)", std::regex::icase);
-    std::smatch parts;
-    if (std::regex_match(name, parts, last_float_type)) {
-        return fmt::format("{}{}{}.gguf", parts.str(1), preset, parts.str(2));
+    constexpr std::array<std::string_view, 5> float_types{"bf16", "f16", "fp16", "f32", "fp32"};
+    constexpr std::string_view in_words = "abcdefghijklmnopqrstuvwxyz0123456789";
+    const std::string lower = lower_case(name);
+    for (std::string_view rest = lower; !rest.empty();) {
+        const std::size_t start = rest.find_last_not_of(in_words) + 1;
+        if (std::ranges::find(float_types, rest.substr(start)) != float_types.end()) {
+            return fmt::format("{}{}{}.gguf", name.substr(0, start), preset, name.substr(rest.size()));
+        }
+        rest = rest.substr(0, std::max<std::size_t>(start, 1) - 1);
     }
     return fmt::format("{}-{}.gguf", name, preset);
 }
@@ -39,9 +53,10 @@ fs::path default_output(const fs::path& input, std::string_view preset) {
     if (std::error_code ignored; fs::is_directory(input, ignored)) {
         return with_preset(checkpoint_name(input), preset);
     }
-    const std::regex shard_and_extension(R"((-\d{5}-of-\d{5})?\.gguf$)", std::regex::icase);
-    return input.parent_path() /
-           with_preset(std::regex_replace(input.filename().string(), shard_and_extension, ""), preset);
+    const fs::path file = without_shard_suffix(input.filename());
+    const std::string extension = lower_case(file.extension().string());
+    const bool known = extension == ".gguf" || extension == ".safetensors";
+    return input.parent_path() / with_preset((known ? file.stem() : file).string(), preset);
 }
 
 }  // namespace quantlane

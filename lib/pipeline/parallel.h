@@ -19,8 +19,6 @@ public:
         current_ = next_->fetch_add(1);
         return current_ < count_ ? std::optional(current_) : std::nullopt;
     }
-    // For a worker that goes back to an earlier job: a failure is now that job's.
-    void return_to(std::size_t job) { current_ = job; }
     [[nodiscard]] std::size_t current() const { return current_; }
 
 private:

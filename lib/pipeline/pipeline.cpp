@@ -1,93 +1,184 @@
 #include "lib/pipeline/pipeline.h"
 
 #include <algorithm>
-#include <mutex>
+#include <deque>
+#include <list>
 
-#include "lib/pipeline/checksum.h"
+#include "lib/pipeline/cpu_writer.h"
 #include "lib/pipeline/gpu_writer.h"
 #include "lib/pipeline/read_back.h"
-#include "lib/pipeline/slab_converter.h"
-#include "lib/pipeline/slabs.h"
-#include "lib/pipeline/write_queue.h"
+#include "lib/pipeline/target.h"
+#include "lib/pipeline/work.h"
 
 namespace quantlane {
 namespace {
 
-// Errors are added in file order, so that they round the same way on any number of threads. Doing so after each
-// batch of slabs bounds the memory that this takes.
-constexpr std::size_t slabs_per_batch = 1 << 16;
-
-// Returns a tally for each tensor.
-std::vector<Tally> write_tensors_on_cpu(const Source& source, const Plan& plan, OutputFile& output,
-                                        const PipelineOptions& options) {
-    const Slabs slabs(plan);
-    ProgressCounter progress(Stage::encoding, total_weights(plan), options.listener);
-    std::mutex turn_to_write;
-    std::vector<Tally> tensors(plan.tensors.size());
-
-    for (std::size_t first = 0; first < slabs.size(); first += slabs_per_batch) {
-        std::vector<Tally> batch(std::min(slabs_per_batch, slabs.size() - first));
-        run_in_parallel(batch.size(), options.threads, [&](Jobs& jobs) {
-            SlabConverter converter(source, plan, options.backend, options.effort);
-            WriteQueue queue(output, turn_to_write);
-            while (const auto job = jobs.take()) {
-                const SlabRange range = slabs[first + *job];
-                const TensorInfo& tensor = plan.tensors[range.tensor].output;
-                const auto bytes = queue.prepare(range.offset_in_file(tensor), tensor.type->bytes_for(range.weights));
-                const RoundTrip round_trip = converter.convert(range, bytes);
-                batch[*job] = {round_trip.squared_error, round_trip.squared_source, hash_slab(range, bytes)};
-                queue.push();
-                progress.add(range.weights);
-            }
-            queue.flush();
-        });
-        for (std::size_t i = 0; i < batch.size(); ++i) {
-            tensors[slabs[first + i].tensor].add(batch[i]);
+// An output that is neither finished nor given up. Destroying it removes its unfinished files.
+struct Pending {
+    Pending(const Output& output, PipelineResult& destination) : result(&destination) {
+        for (const PlannedFile& file : output.files()) {
+            targets.emplace_back(output, file, outcome);
         }
     }
-    return tensors;
+
+    [[nodiscard]] bool has_failed() const { return outcome.failure().has_value(); }
+    [[nodiscard]] bool is_complete() const { return std::ranges::all_of(targets, &Target::is_complete); }
+
+    PipelineResult* result;
+    Outcome outcome;
+    std::deque<Target> targets;
+};
+
+void add_to_result(const Target& target, PipelineResult& result) {
+    for (std::size_t tensor = 0; tensor < target.tensors().size(); ++tensor) {
+        const Tally& tally = target.tally(tensor);
+        result.relative_errors.push_back(tally.squared_source > 0 ? tally.squared_error / tally.squared_source : 0);
+        result.tensor_hashes.push_back(tally.hash);
+        result.data_hashes.add(target.tensors()[tensor].output.name, tally);
+        result.reused_tensors += target.state(tensor) == Target::State::verified ? 1 : 0;
+    }
+    result.checksum += result.file_checksums.emplace_back(target.checksum());
+    result.up_to_date = result.up_to_date && !target.is_staged();
+    result.notices.insert(result.notices.end(), target.notices().begin(), target.notices().end());
 }
 
-std::vector<Tally> write_tensors(const Source& source, const Plan& plan, OutputFile& output,
-                                 const PipelineOptions& options, std::optional<std::string>& gpu_failure) {
-    if (options.gpu != nullptr) {
+class Pipeline {
+public:
+    Pipeline(const Source& source, std::span<const Output> outputs, std::span<PipelineResult> results,
+             const PipelineOptions& options)
+        : source_(&source), options_(options), inputs_(source.files()) {
+        inputs_.insert(inputs_.end(), options.other_inputs.begin(), options.other_inputs.end());
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            pending_.emplace_back(outputs[i], results[i]);
+        }
+    }
+
+    // There is a second pass only where earlier work turned out to be stale or damaged.
+    void run() {
+        if (options_.reuse == Reuse::all_files) {
+            in_parallel(targets(), &Target::claim_finished_file);
+        }
+        for (stage_files(); !pending_.empty(); stage_files()) {
+            make_pass();
+            finish_complete_outputs();
+        }
+    }
+
+private:
+    std::vector<Target*> targets(bool only_complete_outputs = false) {
+        std::vector<Target*> found;
+        for (Pending& output : pending_) {
+            if (!only_complete_outputs || output.is_complete()) {
+                for (Target& target : output.targets) {
+                    found.push_back(&target);
+                }
+            }
+        }
+        return found;
+    }
+
+    void in_parallel(std::span<Target* const> targets, void (Target::*step)()) const {
+        run_in_parallel(targets.size(), options_.threads, [&](Jobs& jobs) {
+            while (const auto job = jobs.take()) {
+                targets[*job]->outcome().attempt(*job, [&] { (targets[*job]->*step)(); });
+            }
+        });
+    }
+
+    void drop_failed_outputs() {
+        pending_.remove_if([](const Pending& output) {
+            output.result->failure = output.outcome.failure();
+            return output.has_failed();
+        });
+    }
+
+    // The files start as holes, so each must be told what those before it are going to fill.
+    void stage_files() {
+        std::uint64_t space_promised = 0;
+        for (Pending& output : pending_) {
+            std::uint64_t space_needed = 0;
+            for (Target& target : output.targets) {
+                output.outcome.attempt([&] {
+                    if (!target.is_open()) {
+                        target.stage(inputs_, options_.reuse != Reuse::nothing, space_promised + space_needed);
+                    }
+                    space_needed += target.space_needed();
+                });
+            }
+            space_promised += output.has_failed() ? 0 : space_needed;
+        }
+        drop_failed_outputs();
+    }
+
+    void make_pass() {
+        const Work work = list_work(targets());
+        if (options_.gpu == nullptr || !try_gpu(work)) {
+            work_on_cpu(*source_, work, options_);
+        }
+        drop_failed_outputs();
+        std::ranges::for_each(targets(), &Target::settle_pass);
+    }
+
+    bool try_gpu(const Work& work) {
         try {
-            return write_tensors_on_gpu(source, plan, output, options);
+            work_on_gpu(*source_, work, options_);
+            return true;
         } catch (const gpu::DeviceError& error) {
-            if (options.gpu_required) {
+            if (options_.gpu_required) {
                 throw;
             }
-            gpu_failure = error.what();  // Nothing that it wrote is trusted: every tensor is done again.
+            // Nothing that it wrote in this pass is trusted.
+            std::ranges::for_each(targets(), &Target::forget_pass);
+            for (const Pending& output : pending_) {
+                output.result->gpu_failure = error.what();
+            }
+            options_.gpu = nullptr;
+            return false;
         }
     }
-    return write_tensors_on_cpu(source, plan, output, options);
-}
+
+    void finish_complete_outputs() {
+        const std::vector<Target*> complete = targets(/*only_complete_outputs=*/true);
+        in_parallel(complete, &Target::write_header);
+        read_back(complete, options_);
+        drop_failed_outputs();
+        in_parallel(targets(/*only_complete_outputs=*/true), &Target::sync);
+        pending_.remove_if([](Pending& output) {
+            if (!output.is_complete()) {
+                return false;
+            }
+            for (Target& target : output.targets) {
+                output.outcome.attempt([&] { target.commit(); });
+                add_to_result(target, *output.result);
+            }
+            return !output.has_failed();
+        });
+    }
+
+    const Source* source_;
+    PipelineOptions options_;
+    std::vector<std::filesystem::path> inputs_;
+    std::list<Pending> pending_;
+};
 
 }  // namespace
 
-PipelineResult run_pipeline(const Source& source, const Plan& plan, OutputFile& output,
-                            const PipelineOptions& options) {
-    PipelineResult result;
-    for (const Tally& tensor : write_tensors(source, plan, output, options, result.gpu_failure)) {
-        result.relative_errors.push_back(tensor.squared_source > 0 ? tensor.squared_error / tensor.squared_source : 0);
-        result.tensor_hashes.push_back(tensor.hash);
-    }
-    // Last, so that a named temporary that SIGKILL leaves behind does not pass for a model.
-    output.write(0, plan.layout.header);
-    result.checksum = file_checksum(plan.layout.header, result.tensor_hashes);
-
-    ProgressCounter progress(Stage::checking, total_weights(plan), options.listener);
-    read_back(output, plan, result.tensor_hashes, options.threads, progress);
-    output.commit();
-    return result;
+std::vector<PipelineResult> run_pipeline(const Source& source, std::span<const Output> outputs,
+                                         const PipelineOptions& options) {
+    allow_many_open_files();
+    std::vector<PipelineResult> results(outputs.size());
+    Pipeline(source, outputs, results, options).run();
+    return results;
 }
 
-std::uint64_t total_weights(const Plan& plan) {
-    std::uint64_t weights = 0;
-    for (const PlannedTensor& tensor : plan.tensors) {
-        weights += tensor.output.weights();
+PipelineResult write_model(const Source& source, const Plan& plan, const std::filesystem::path& path,
+                           const PipelineOptions& options) {
+    const Output output(source, plan, path, options.effort);
+    PipelineResult result = std::move(run_pipeline(source, {&output, 1}, options).front());
+    if (result.failure) {
+        throw Error(*result.failure);
     }
-    return weights;
+    return result;
 }
 
 }  // namespace quantlane

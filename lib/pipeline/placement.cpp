@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "formats/registry.h"
@@ -38,12 +39,16 @@ double seconds_per_weight(const TensorType& type, bool weighted, Backend backend
 
 }  // namespace
 
-double estimate_cpu_seconds(const Plan& plan, Backend backend, Effort effort) {
+double estimate_cpu_seconds(std::span<const Output> outputs, Backend backend, Effort effort) {
     std::map<std::pair<std::size_t, bool>, std::uint64_t> weights_by_search;
-    for (const PlannedTensor& tensor : plan.tensors) {
-        if (tensor.output.type->is_quantized() && can_encode(*tensor.output.type)) {
-            const bool weighted = !tensor.importance.empty() || tensor.estimated_importance != nullptr;
-            weights_by_search[{place_of(*tensor.output.type), weighted}] += tensor.output.weights();
+    std::set<std::pair<std::size_t, const TensorType*>> counted;
+    for (const Output& output : outputs) {
+        for (const PlannedTensor& tensor : output.plan().tensors) {
+            const TensorType& type = *tensor.output.type;
+            if (type.is_quantized() && can_encode(type) && counted.emplace(tensor.source_index, &type).second) {
+                const bool weighted = !tensor.importance.empty() || tensor.estimated_importance != nullptr;
+                weights_by_search[{place_of(type), weighted}] += tensor.output.weights();
+            }
         }
     }
     double seconds = 0;

@@ -3,9 +3,10 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
-#include "lib/plan/plan.h"
+#include "lib/pipeline/output.h"
 #include "quantizers/codec.h"
 #include "quantizers/gpu/device.h"
 
@@ -17,7 +18,7 @@ struct Placement {
 };
 
 // What one thread would spend on encoding. It times a few blocks of each type, here and now.
-double estimate_cpu_seconds(const Plan& plan, Backend backend, Effort effort);
+double estimate_cpu_seconds(std::span<const Output> outputs, Backend backend, Effort effort);
 
 // Takes the GPU if there is one and it should finish sooner. A small job never opens it, since that alone takes longer.
 Placement place_job(double cpu_seconds, int threads, const std::function<std::unique_ptr<gpu::Device>()>& open_gpu);

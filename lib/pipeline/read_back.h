@@ -1,16 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 
-#include "formats/io/output_file.h"
-#include "lib/pipeline/progress.h"
-#include "lib/plan/plan.h"
+#include "lib/pipeline/pipeline.h"
+#include "lib/pipeline/target.h"
 
 namespace quantlane {
 
-// Reopens the finished file. It is an Error unless it holds the plan's header and tensors with these hashes.
-void read_back(const OutputFile& output, const Plan& plan, std::span<const std::uint64_t> tensor_hashes, int threads,
-               ProgressCounter& progress);
+// Reads each file's header, and the tensors that this run wrote. One that differs from what was written fails its
+// output.
+void read_back(std::span<Target* const> targets, const PipelineOptions& options);
 
 }  // namespace quantlane

@@ -6,6 +6,10 @@
 #include <cmath>
 #include <string>
 
+#include "formats/registry.h"
+#include "lib/pipeline/checksum.h"
+#include "quantizers/lanes/float_type.h"
+
 namespace quantlane {
 namespace {
 
@@ -23,72 +27,99 @@ std::string position_in(const TensorInfo& tensor, std::uint64_t weight) {
 
 }  // namespace
 
-RoundTrip SlabConverter::convert(const SlabRange& range, std::span<std::byte> output) {
-    const PlannedTensor& tensor = plan_->tensors[range.tensor];
-    const TensorType& from = *source_->tensors()[tensor.source_index].type;
-    const TensorType& to = *tensor.output.type;
+const TensorType& readable_type(const TensorType& stored) {
+    return is_float_type(stored) ? stored : type_named("F32");
+}
 
-    const std::span<std::byte> input = from == to ? output : input_.resize(from.bytes_for(range.weights));
-    source_->read(tensor.source_index, from.bytes_for(range.first_weight), input);
-    if (from == to) {
-        check_copy(range, {.type = &from, .bytes = input});
-        return {};
+void SlabConverter::load(const SlabRange& range, std::span<std::byte> room) {
+    range_ = range;
+    const TensorType& type = *loaded().type;
+    const std::size_t size = type.bytes_for(range.weights);
+    stored_ = room.empty() ? buffer_.resize(size) : room.first(size);
+    is_decoded_ = false;
+    source_->read(range.tensor, type.bytes_for(range.first_weight), stored_);
+    source_hash_ = hash_slabs(type, range.first_weight, stored_);
+}
+
+std::span<const float> SlabConverter::decoded() {
+    if (!is_decoded_) {
+        decoded_.resize(range_.weights);
+        decode(*loaded().type, stored_, decoded_, backend_);
+        is_decoded_ = true;
     }
+    return decoded_;
+}
 
-    const Slab slab = slab_of(tensor, from, range.first_weight, input);
-    const RoundTrip round_trip = encode(to, slab, output, backend_, effort_);
+Slab SlabConverter::slab_for(const PlannedTensor& tensor) {
+    const TensorType& stored = *loaded().type;
+    return slab_of(tensor, readable_type(stored), range_.first_weight,
+                   is_float_type(stored) ? std::as_bytes(stored_) : std::as_bytes(decoded()));
+}
+
+Tally SlabConverter::convert(const PlannedTensor& tensor, std::span<std::byte> output) {
+    const TensorType& type = *tensor.output.type;
+    if (type == *loaded().type) {
+        check_copy();
+        std::ranges::copy(stored_, output.begin());
+        return {range_.weights, source_hash_, source_hash_};
+    }
+    const RoundTrip round_trip = encode(type, slab_for(tensor), output, backend_, effort_);
     if (round_trip.failed_block) {
-        explain_failure(range, slab, *round_trip.failed_block);
+        explain_failure(type, *round_trip.failed_block);
     }
-    return round_trip;
+    return tally_of(tensor, output).with_error(round_trip);
 }
 
-void SlabConverter::check_copy(const SlabRange& range, const Slab& slab) {
-    const TensorType& type = *slab.type;
+Tally SlabConverter::tally_of(const PlannedTensor& tensor, std::span<const std::byte> output) const {
+    return {range_.weights, source_hash_, hash_slabs(*tensor.output.type, range_.first_weight, output)};
+}
+
+RoundTrip SlabConverter::measure(const PlannedTensor& tensor, std::span<const std::byte> output) {
+    const TensorType& type = *tensor.output.type;
+    return type == *loaded().type ? RoundTrip{} : compare(type, slab_for(tensor), output, backend_);
+}
+
+void SlabConverter::check_copy() {
+    const TensorType& type = *loaded().type;
     // Comparing floats with themselves finds NaN and infinity at vector speed.
-    const bool comparable = type.kind == TypeKind::floating && can_encode(type);
-    if (type.kind != TypeKind::integer && (!comparable || compare(type, slab, slab.bytes, backend_).failed_block)) {
-        require_finite(range, slab);
+    if (type.kind != TypeKind::integer &&
+        (!is_float_type(type) || compare(type, {.type = &type, .bytes = stored_}, stored_, backend_).failed_block)) {
+        require_finite();
     }
 }
 
-// Leaves the slab's weights in decoded_.
-void SlabConverter::require_finite(const SlabRange& range, const Slab& slab) {
-    decoded_.resize(range.weights);
-    decode(*slab.type, slab.bytes, decoded_, backend_);
-    const auto bad = std::find_if(decoded_.begin(), decoded_.end(), [](float x) { return !std::isfinite(x); });
-    if (bad != decoded_.end()) {
-        throw error_at(range, bad - decoded_.begin(), std::isnan(*bad) ? "is NaN" : fmt::format("is {:+}", *bad),
+void SlabConverter::require_finite() {
+    const std::span<const float> weights = decoded();
+    const auto bad = std::ranges::find_if(weights, [](float x) { return !std::isfinite(x); });
+    if (bad != weights.end()) {
+        throw error_at(bad - weights.begin(), std::isnan(*bad) ? "is NaN" : fmt::format("is {:+}", *bad),
                        "the model is damaged; download it again, or convert it again with BF16 or F32 weights");
     }
 }
 
-void SlabConverter::explain_failure(const SlabRange& range, const Slab& slab, std::size_t block) {
-    require_finite(range, slab);
+void SlabConverter::explain_failure(const TensorType& type, std::size_t block) {
+    require_finite();
 
-    const TensorType& type = *plan_->tensors[range.tensor].output.type;
     const std::size_t first = block * type.block_weights;
-    const std::span<const float> weights = std::span(decoded_).subspan(first, type.block_weights);
+    const std::span<const float> weights = decoded().subspan(first, type.block_weights);
     const auto largest =
         std::max_element(weights.begin(), weights.end(), [](float a, float b) { return std::abs(a) < std::abs(b); });
     if (std::abs(*largest) > always_storable) {
-        throw error_at(range, first + (largest - weights.begin()),
+        throw error_at(first + (largest - weights.begin()),
                        fmt::format("is {:g}, which is too large for {}", *largest, type.name),
                        fmt::format("if the model is meant to hold such weights, keep them with --type {}",
                                    type.name == "BF16" ? "F32" : "BF16"));
     }
     throw error_at(
-        range, first,
+        first,
         fmt::format("starts a {} block that failed its round trip on the {} back end", type.name, name_of(backend_)),
         "this is a fault in quantlane or in the machine; please report it, and try another --type");
 }
 
-Error SlabConverter::error_at(const SlabRange& range, std::size_t weight, std::string_view cause,
-                              std::string_view remedy) const {
-    const TensorInfo& tensor = plan_->tensors[range.tensor].output;
+Error SlabConverter::error_at(std::size_t weight, std::string_view cause, std::string_view remedy) const {
     return {source_->path().string(),
-            fmt::format("tensor {}: the weight at {} {}", tensor.name, position_in(tensor, range.first_weight + weight),
-                        cause),
+            fmt::format("tensor {}: the weight at {} {}", loaded().name,
+                        position_in(loaded(), range_.first_weight + weight), cause),
             remedy};
 }
 

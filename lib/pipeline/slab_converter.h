@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -8,34 +9,53 @@
 #include "formats/error.h"
 #include "lib/pipeline/buffer.h"
 #include "lib/pipeline/slabs.h"
+#include "lib/pipeline/tally.h"
 #include "lib/plan/plan.h"
 #include "lib/source/source.h"
 #include "quantizers/codec.h"
 
 namespace quantlane {
 
-// Turns slabs of the source into checked bytes of the output. Each thread has its own.
+// The type in which encoders get a source's weights: its own if they can read that, and otherwise F32.
+const TensorType& readable_type(const TensorType& stored);
+
+// Holds some slabs of the source, and turns them into checked bytes of any type. Each thread has its own.
 class SlabConverter {
 public:
-    SlabConverter(const Source& source, const Plan& plan, Backend backend, Effort effort)
-        : source_(&source), plan_(&plan), backend_(backend), effort_(effort) {}
+    SlabConverter(const Source& source, Backend backend, Effort effort)
+        : source_(&source), backend_(backend), effort_(effort) {}
+
+    // `range.tensor` is the source's. The bytes go to the start of `room`, if there is any.
+    void load(const SlabRange& range, std::span<std::byte> room = {});
+
+    // The loaded weights, in their readable type, with the importance that the plan gives them.
+    Slab slab_for(const PlannedTensor& tensor);
 
     // Fills `output`. A weight that cannot be stored is an Error that gives its position.
-    RoundTrip convert(const SlabRange& range, std::span<std::byte> output);
+    Tally convert(const PlannedTensor& tensor, std::span<std::byte> output);
+
+    // For bytes from elsewhere: their hashes, and then their error.
+    [[nodiscard]] Tally tally_of(const PlannedTensor& tensor, std::span<const std::byte> output) const;
+    RoundTrip measure(const PlannedTensor& tensor, std::span<const std::byte> output);
 
 private:
-    void check_copy(const SlabRange& range, const Slab& slab);
-    void require_finite(const SlabRange& range, const Slab& slab);
-    [[noreturn]] void explain_failure(const SlabRange& range, const Slab& slab, std::size_t block);
-    [[nodiscard]] Error error_at(const SlabRange& range, std::size_t weight, std::string_view cause,
-                                 std::string_view remedy) const;
+    [[nodiscard]] const TensorInfo& loaded() const { return source_->tensors()[range_.tensor]; }
+    std::span<const float> decoded();
+    void check_copy();
+    void require_finite();
+    [[noreturn]] void explain_failure(const TensorType& type, std::size_t block);
+    [[nodiscard]] Error error_at(std::size_t weight, std::string_view cause, std::string_view remedy) const;
 
     const Source* source_;
-    const Plan* plan_;
     Backend backend_;
     Effort effort_;
-    Buffer input_;
+
+    SlabRange range_;
+    Buffer buffer_;
+    std::span<std::byte> stored_;
+    std::uint64_t source_hash_ = 0;
     std::vector<float> decoded_;
+    bool is_decoded_ = false;
 };
 
 }  // namespace quantlane

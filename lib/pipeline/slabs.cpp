@@ -17,10 +17,14 @@ Slab slab_of(const PlannedTensor& tensor, const TensorType& source_type, std::ui
 
 Slabs::Slabs(const Plan& plan) {
     for (const PlannedTensor& tensor : plan.tensors) {
-        const std::uint64_t weights = tensor.output.weights();
-        tensor_weights_.push_back(weights);
-        first_slab_.push_back(first_slab_.back() + (weights + slab_weights - 1) / slab_weights);
+        add_tensor(tensor.output.weights());
     }
+}
+
+void Slabs::add_tensor(std::uint64_t weights) {
+    weights_ += weights;
+    tensor_weights_.push_back(weights);
+    first_slab_.push_back(first_slab_.back() + (weights + slab_weights - 1) / slab_weights);
 }
 
 SlabRange Slabs::operator[](std::size_t index) const {

@@ -14,7 +14,7 @@ inline constexpr std::uint64_t slab_weights = 1 << 17;
 
 // Where one slab lies. It ignores the ends of rows and experts, so its size does not depend on the tensor's shape.
 struct SlabRange {
-    std::size_t tensor = 0;  // In the plan.
+    std::size_t tensor = 0;
     std::uint64_t first_weight = 0;
     std::uint64_t weights = 0;
 
@@ -29,15 +29,20 @@ struct SlabRange {
 Slab slab_of(const PlannedTensor& tensor, const TensorType& source_type, std::uint64_t first_weight,
              std::span<const std::byte> bytes);
 
-// A whole plan as one sequence of slabs, in file order.
+// Tensors as one sequence of slabs.
 class Slabs {
 public:
+    Slabs() = default;
     explicit Slabs(const Plan& plan);
 
+    void add_tensor(std::uint64_t weights);
+
     [[nodiscard]] std::size_t size() const { return first_slab_.back(); }
+    [[nodiscard]] std::uint64_t weights() const { return weights_; }
     [[nodiscard]] SlabRange operator[](std::size_t index) const;
 
 private:
+    std::uint64_t weights_ = 0;
     std::vector<std::uint64_t> tensor_weights_;
     std::vector<std::size_t> first_slab_{0};  // Of each tensor, and then the total.
 };

@@ -55,11 +55,12 @@ TEST_CASE("copied blocks keep their bytes, unless a scale is not finite", "[cli]
     const Workspace workspace(make_model());
     workspace.succeeds(job("Q8_0"));
     std::string bytes = read_file(workspace / "out.gguf");
+    const std::string data = bytes.substr(workspace.header().tensors.front().offset);
+    const TensorInfo last = workspace.header().tensors.back();
     write_file(workspace / "in.gguf", bytes);
     workspace.succeeds(job("Q8_0"));
-    CHECK((read_file(workspace / "out.gguf") == bytes));
+    CHECK(read_file(workspace / "out.gguf").ends_with(data));
 
-    const TensorInfo last = workspace.header().tensors.back();
     bytes.replace(last.offset + last.type->bytes_for(512 + 64), 2, "\xff\x7f");
     write_file(workspace / "in.gguf", bytes);
     workspace.refuses(job("Q8_0"), {last.name, "row 1, column 64 is NaN"});

@@ -44,8 +44,12 @@ struct Job {
     // NOLINTNEXTLINE(modernize-use-nodiscard): often the file is all that matters.
     PipelineResult run(const std::string& name, PipelineOptions options) const {
         options.effort = Effort::fast;
-        OutputFile output(folder / name, plan.layout.file_bytes, {});
-        return run_pipeline(*source, plan, output, options);
+        return write_model(*source, plan, folder / name, options);
+    }
+
+    [[nodiscard]] double estimated_seconds() const {
+        const Output output(*source, plan, folder / "out.gguf", Effort::normal);
+        return estimate_cpu_seconds({&output, 1}, fastest_backend(), Effort::normal);
     }
 
     [[nodiscard]] bool wrote_the_cpus_file() const {
@@ -109,6 +113,33 @@ TEST_CASE("streaming writes the CPU's file, with the work of two streams in flig
     }
     CHECK(device.encoded_blocks * job.plan.preset->base->block_weights >= 2200 * 768);
     CHECK((device.overlapped || threads > 1));
+}
+
+TEST_CASE("a batch on the GPU encodes what its outputs share once, and writes the CPU's files") {
+    const Job job(1200);
+    const std::vector<std::string> names{"Q4_0", "Q8_0", "Q4_0", "F16", "F32"};
+    std::vector<Output> outputs;
+    for (const std::string& name : names) {
+        outputs.emplace_back(*job.source, make_plan(*job.source, preset_named(name), {.pure = true}),
+                             job.folder / std::to_string(outputs.size()), Effort::fast);
+    }
+    const auto run = [&](std::span<const Output> some, gpu::Device* device) {
+        std::vector<std::uint64_t> checksums;
+        for (const PipelineResult& result :
+             run_pipeline(*job.source, some, {.effort = Effort::fast, .gpu = device, .gpu_required = true})) {
+            REQUIRE_FALSE(result.failure);
+            checksums.push_back(result.checksum);
+        }
+        return checksums;
+    };
+    HostDevice device;
+    CHECK(run(outputs, &device) == run(outputs, nullptr));
+
+    HostDevice with_repeat;
+    HostDevice without;
+    run(std::span(outputs).first(3), &with_repeat);
+    run(std::span(outputs).first(2), &without);
+    CHECK(with_repeat.encoded_blocks == without.encoded_blocks);
 }
 
 TEST_CASE("device memory stays within the limit, with fewer threads if need be") {
@@ -179,8 +210,8 @@ TEST_CASE("auto takes the GPU only where it should be faster, and says why") {
     CHECK(place_job(100, 16, with(100)).reason == "encoding should take 2.5 s on stand-in and 6.2 s on the CPU");
     CHECK(place_job(100, 64, with(20)).gpu == nullptr);
 
-    CHECK(estimate_cpu_seconds(Job(8, "F16").plan, fastest_backend(), Effort::normal) == 0);
-    CHECK(estimate_cpu_seconds(Job(8, "Q4_0").plan, fastest_backend(), Effort::normal) > 0);
+    CHECK(Job(8, "F16").estimated_seconds() == 0);
+    CHECK(Job(8, "Q4_0").estimated_seconds() > 0);
 }
 
 TEST_CASE("gpu-check passes a sound device, names what a faulty one gets wrong, and leaves no file") {

@@ -10,6 +10,7 @@
 #include "formats/error.h"
 #include "tests/support/catch.h"
 #include "tests/support/models.h"
+#include "tests/support/refusal.h"
 
 namespace quantlane::test {
 namespace {
@@ -28,7 +29,7 @@ std::ptrdiff_t files_in(const TempFolder& folder) {
 }  // namespace
 
 TEST_CASE("an output replaces the old file only when it is committed", "[output]") {
-    const Staging staging = GENERATE(Staging::unnamed, Staging::named);
+    const Staging staging = GENERATE(Staging::unnamed, Staging::named, Staging::resumable);
     const bool commit = GENERATE(false, true);
     CAPTURE(staging, commit);
     const TempFolder folder;
@@ -71,8 +72,53 @@ TEST_CASE("a signal removes a named temporary, and still ends the program", "[ou
     CHECK(files_in(folder) == 0);
 }
 
+TEST_CASE("one run at a time holds an output's unfinished work", "[output]") {
+    const TempFolder folder;
+    OutputFile first(folder / "out", 4, {}, Staging::resumable);
+    write_text(first, 0, "GGUF");
+    check_refused([&] { const OutputFile second(folder / "out", 9, {}, Staging::resumable); }, {"another run"});
+
+    SECTION("and the first is unharmed") {
+        first.commit();
+        CHECK(read_file(folder / "out") == "GGUF");
+        CHECK_NOTHROW(OutputFile(folder / "out", 9, {}, Staging::resumable));
+    }
+    SECTION("and if its file is removed, it does not name the next run's") {
+        fs::remove(first.staged_path());
+        const OutputFile second(folder / "out", 9, {}, Staging::resumable);
+        CHECK_THROWS_AS(first.commit(), Error);
+        CHECK_FALSE(fs::exists(folder / "out"));
+    }
+}
+
+TEST_CASE("a link under the name of unfinished work is not written through", "[output]") {
+    const TempFolder folder;
+    const fs::path partial = WorkFile::path_for(folder / "out", "partial");
+    write_file(folder / "precious", "precious");
+    if (GENERATE(false, true)) {
+        fs::create_symlink(folder / "precious", partial);
+    } else {
+        fs::create_hard_link(folder / "precious", partial);
+    }
+    OutputFile file(folder / "out", 4, {}, Staging::resumable);
+    write_text(file, 0, "GGUF");
+    file.commit();
+    CHECK(read_file(folder / "out") == "GGUF");
+    CHECK(read_file(folder / "precious") == "precious");
+}
+
+TEST_CASE("space that other outputs will fill is not free, and a refusal keeps earlier work", "[output]") {
+    const TempFolder folder;
+    const fs::path partial = WorkFile::path_for(folder / "out", "partial");
+    write_file(partial, "earlier");
+    const std::uint64_t everything = 2 * fs::space(folder.path()).available;
+    check_refused([&] { const OutputFile file(folder / "out", 1 << 20, {}, Staging::resumable, everything); },
+                  {"No space left", "beside the files before it"});
+    CHECK(read_file(partial) == "earlier");
+}
+
 TEST_CASE("an output larger than the free space is refused before anything is written", "[output][hard-case]") {
-    const Staging staging = GENERATE(Staging::unnamed, Staging::named);
+    const Staging staging = GENERATE(Staging::unnamed, Staging::named, Staging::resumable);
     const TempFolder folder;
     std::string message;
     try {
@@ -86,7 +132,7 @@ TEST_CASE("an output larger than the free space is refused before anything is wr
 }
 
 TEST_CASE("a rename that fails is an error and leaves nothing", "[output]") {
-    const Staging staging = GENERATE(Staging::unnamed, Staging::named);
+    const Staging staging = GENERATE(Staging::unnamed, Staging::named, Staging::resumable);
     const TempFolder folder;
     {
         OutputFile file(folder / "out", 10, {}, staging);

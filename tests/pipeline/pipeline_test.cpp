@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "formats/error.h"
+#include "formats/io/work_file.h"
 #include "formats/registry.h"
 #include "lib/pipeline/slabs.h"
 #include "lib/source/gguf_source.h"
@@ -42,20 +43,24 @@ fs::path written(const Model& model, const fs::path& path) {
 struct Job {
     Job(const Model& model, std::string_view preset, const Imatrix* imatrix = nullptr)
         : source(written(model, folder / "in.gguf")),
-          plan(make_plan(source, preset_named(preset), {.pure = true, .imatrix = imatrix})),
-          output(folder / "out.gguf", plan.layout.file_bytes, {}) {}
+          plan(make_plan(source, preset_named(preset), {.pure = true, .imatrix = imatrix})) {}
 
-    PipelineResult run(const PipelineOptions& options = {}) { return run_pipeline(source, plan, output, options); }
+    // NOLINTNEXTLINE(modernize-use-nodiscard): often the file is all that matters.
+    PipelineResult run(const PipelineOptions& options = {}) const { return write_model(source, plan, output, options); }
+
+    [[nodiscard]] TensorInfo laid_out() const {
+        return Output(source, plan, output, Effort::normal).plan().tensors.front().output;
+    }
 
     [[nodiscard]] std::string first_tensor() const {
-        const TensorInfo& tensor = plan.tensors.front().output;
-        return read_file(output.path()).substr(tensor.offset, tensor.bytes());
+        const TensorInfo tensor = laid_out();
+        return read_file(output).substr(tensor.offset, tensor.bytes());
     }
 
     TempFolder folder;
     GgufSource source;
     Plan plan;
-    OutputFile output;
+    fs::path output = folder / "out.gguf";
 };
 
 // One preset for each base type.
@@ -126,12 +131,13 @@ void flip_bit(const fs::path& path, std::uint64_t offset) {
     file.seekp(static_cast<std::streamoff>(offset)).put(static_cast<char>(byte ^ 1));
 }
 
-// Damages the file between the last write and the read-back. Returns the pipeline's error.
-std::string run_with_damage(Job& job, const std::function<void(const fs::path&)>& damage) {
+// Damages the file at the start of a stage. Returns the pipeline's error.
+std::string run_with_damage(const Job& job, const std::function<void(const fs::path&)>& damage,
+                            Stage stage = Stage::checking) {
     try {
         job.run({.listener = [&](const Progress& progress) {
-            if (progress.stage == Stage::checking && progress.weights_done == 0) {
-                damage(job.output.staged_path());
+            if (progress.stage == stage && progress.weights_done == 0) {
+                damage(WorkFile::path_for(job.output, "partial"));
             }
         }});
     } catch (const Error& error) {
@@ -168,7 +174,7 @@ TEST_CASE("slabs that end inside rows give the bytes of one call, and the error 
     const std::vector<float>& weights = model.weights(matrix);
     const Imatrix imatrix = imatrix_of_matrix(model);
     const std::vector<float>& importance = imatrix.entries.at(matrix);
-    Job job(model, "Q4_K_M", &imatrix);
+    const Job job(model, "Q4_K_M", &imatrix);
     const PipelineResult result = job.run({.threads = 3});
 
     const TensorType& type = type_named("Q4_K");
@@ -196,7 +202,7 @@ TEST_CASE("experts are cut like one matrix, and each uses its own importance", "
     const std::span<const float> weights = model.weights(matrix);
     const Imatrix imatrix = imatrix_of_matrix(model);
     const std::span<const float> importance = imatrix.entries.at(matrix);
-    Job job(model, preset, &imatrix);
+    const Job job(model, preset, &imatrix);
 
     Plan flat;
     flat.tensors.emplace_back().output.shape = {row, expert / row * experts};
@@ -226,11 +232,11 @@ TEST_CASE("every thread works on a single tensor at once, and progress counts al
     CAPTURE(preset);
     const Model model = one_tensor({4096, threads * slab_weights / 4096});
     const Imatrix imatrix = imatrix_of_matrix(model);
-    Job job(model, preset, &imatrix);
+    const Job job(model, preset, &imatrix);
     Meeting meeting(threads);
     std::map<Stage, std::vector<std::uint64_t>> slabs_done;
     const auto record = [&](const Progress& now) { slabs_done[now.stage].push_back(now.weights_done / slab_weights); };
-    run_pipeline(MeetingSource(job.source, meeting), job.plan, job.output, {.threads = threads, .listener = record});
+    write_model(MeetingSource(job.source, meeting), job.plan, job.output, {.threads = threads, .listener = record});
 
     CHECK(meeting.attendance() == threads);
     CHECK(slabs_done[Stage::encoding] == std::vector<std::uint64_t>{0, 1, 2, 3});
@@ -249,8 +255,8 @@ TEST_CASE("of several failures, the earliest job's is reported even if it comes 
 }
 
 TEST_CASE("bytes that change on their way to the disk fail the run", "[pipeline]") {
-    Job job(one_tensor({slab_weights, 2}), "Q8_0");
-    const TensorInfo& tensor = job.plan.tensors.front().output;
+    const Job job(one_tensor({slab_weights, 2}), "Q8_0");
+    const TensorInfo tensor = job.laid_out();
     std::string part = "tensor " + matrix;
     std::function<void(const fs::path&)> damage;
 
@@ -274,27 +280,27 @@ TEST_CASE("bytes that change on their way to the disk fail the run", "[pipeline]
         part = "the header";
     }
     SECTION("a lost end") {
-        damage = [&](const fs::path& path) { fs::resize_file(path, job.plan.layout.file_bytes - 1); };
+        damage = [&](const fs::path& path) { fs::resize_file(path, fs::file_size(path) - 1); };
         part = "the header";
     }
     CHECK(run_with_damage(job, damage) ==
-          job.output.path().string() + ": " + part + " read back differently from what was written");
-    CHECK_FALSE(fs::exists(job.output.path()));
+          job.output.string() + ": " + part + " read back differently from what was written");
+    CHECK_FALSE(fs::exists(job.output));
 }
 
 TEST_CASE("a write that fails half-way is an error with the system's reason", "[pipeline][hard-case]") {
-    Job job(one_tensor({slab_weights, 4}), "Q8_0");
+    const Job job(one_tensor({slab_weights, 4}), "Q8_0");
     rlimit usual{};
     REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
     const rlimit half{job.plan.layout.file_bytes / 2, usual.rlim_max};
     const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &half);
-    const std::string message = run_with_damage(job, [](const fs::path&) {});
+    const std::string message = run_with_damage(
+        job, [&](const fs::path&) { setrlimit(RLIMIT_FSIZE, &half); }, Stage::encoding);
     setrlimit(RLIMIT_FSIZE, &usual);
     std::signal(SIGXFSZ, usual_handler);
 
-    CHECK(message == job.output.path().string() + ": cannot write the output: File too large");
-    CHECK_FALSE(fs::exists(job.output.path()));
+    CHECK(message == job.output.string() + ": cannot write the output: File too large");
+    CHECK_FALSE(fs::exists(job.output));
 }
 
 TEST_CASE("one changed weight or key changes the checksum", "[pipeline]") {

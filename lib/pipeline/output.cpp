@@ -1,0 +1,99 @@
+#include "lib/pipeline/output.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+namespace quantlane {
+namespace {
+
+// No well-formed value is empty, so an empty one can stand for the source's.
+Metadata without_large_copies(const Metadata& metadata, const Metadata& source) {
+    constexpr std::size_t large = 1024;
+    std::vector<MetadataEntry> entries;
+    entries.reserve(metadata.entries().size());
+    for (const MetadataEntry& entry : metadata.entries()) {
+        const MetadataEntry* original = entry.bytes.size() >= large ? source.find(entry.key) : nullptr;
+        const bool copied = original != nullptr && *original == entry;
+        entries.push_back({entry.key, entry.type, copied ? std::string() : entry.bytes});
+    }
+    return Metadata(std::move(entries));
+}
+
+}  // namespace
+
+Output::Output(const Source& source, Plan plan, std::vector<PlannedFile> files, Effort effort)
+    : source_(&source), plan_(std::move(plan)), files_(std::move(files)) {
+    lay_out(effort);
+}
+
+Output::Output(const Source& source, Plan plan, const std::filesystem::path& one_file, Effort effort)
+    : source_(&source), plan_(std::move(plan)) {
+    files_.push_back({one_file, 0, plan_.tensors.size(), std::move(plan_.metadata)});
+    lay_out(effort);
+}
+
+void Output::lay_out(Effort effort) {
+    fingerprint_ = fingerprint_of(*source_, plan_, effort);
+    plan_.metadata = Metadata();
+    plan_.layout = GgufLayout();
+
+    std::vector<PlannedTensor> kept;
+    for (PlannedFile& file : files_) {
+        const std::span<const PlannedTensor> planned = tensors_of(file);
+        std::vector<TensorInfo> tensors = output_tensors(planned);
+        record({fingerprint_, {}}, file.metadata);
+        file.bytes = lay_out_gguf(file.metadata, tensors).file_bytes;
+        file.metadata = without_large_copies(file.metadata, source_->metadata());
+        file.first_tensor = kept.size();
+        for (std::size_t i = 0; i < tensors.size(); ++i) {
+            kept.emplace_back(planned[i]).output.offset = tensors[i].offset;
+        }
+    }
+    plan_.tensors = std::move(kept);
+}
+
+std::uint64_t Output::bytes() const {
+    std::uint64_t bytes = 0;
+    for (const PlannedFile& file : files_) {
+        bytes += file.bytes;
+    }
+    return bytes;
+}
+
+std::span<const PlannedTensor> Output::tensors_of(const PlannedFile& file) const {
+    return std::span(plan_.tensors).subspan(file.first_tensor, file.tensor_count);
+}
+
+Metadata Output::metadata_of(const PlannedFile& file, const DataHashes& hashes) const {
+    std::vector<MetadataEntry> entries = file.metadata.entries();
+    for (MetadataEntry& entry : entries) {
+        if (entry.bytes.empty()) {
+            entry = *source_->metadata().find(entry.key);
+        }
+    }
+    Metadata metadata(std::move(entries));
+    record({fingerprint_, hashes}, metadata);
+    return metadata;
+}
+
+std::vector<std::byte> Output::header_of(const PlannedFile& file, const DataHashes& hashes) const {
+    std::vector<TensorInfo> tensors = output_tensors(tensors_of(file));
+    return lay_out_gguf(metadata_of(file, hashes), tensors).header;
+}
+
+std::uint64_t total_weights(const Plan& plan) {
+    std::uint64_t weights = 0;
+    for (const PlannedTensor& tensor : plan.tensors) {
+        weights += tensor.output.weights();
+    }
+    return weights;
+}
+
+std::vector<TensorInfo> output_tensors(std::span<const PlannedTensor> tensors) {
+    std::vector<TensorInfo> outputs(tensors.size());
+    std::ranges::transform(tensors, outputs.begin(), &PlannedTensor::output);
+    return outputs;
+}
+
+}  // namespace quantlane

@@ -36,6 +36,14 @@ std::vector<std::filesystem::path> GgufSource::files() const {
     return paths;
 }
 
+std::vector<std::size_t> GgufSource::shard_sizes() const {
+    std::vector<std::size_t> sizes(files_.size());
+    for (const std::size_t file : file_of_tensor_) {
+        ++sizes[file];
+    }
+    return sizes;
+}
+
 void GgufSource::read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const {
     files_[file_of_tensor_[tensor]].read(tensors_[tensor].offset + offset, bytes);
 }

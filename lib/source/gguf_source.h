@@ -16,6 +16,7 @@ public:
     [[nodiscard]] std::vector<std::filesystem::path> files() const override;
     [[nodiscard]] const Metadata& metadata() const override { return metadata_; }
     [[nodiscard]] const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+    [[nodiscard]] std::vector<std::size_t> shard_sizes() const override;
     void read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const override;
 
 private:

@@ -32,6 +32,9 @@ public:
     // Names are distinct. Offsets are the source's own business.
     [[nodiscard]] virtual const std::vector<TensorInfo>& tensors() const = 0;
 
+    // How many of tensors(), in order, each shard of a split GGUF model holds. Any other model is one shard.
+    [[nodiscard]] virtual std::vector<std::size_t> shard_sizes() const { return {tensors().size()}; }
+
     // Fills `bytes` from `offset` bytes into tensors()[tensor], stored as its type says. The range lies within the
     // tensor and holds whole blocks, but need not hold whole rows. May run on many threads at once.
     virtual void read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const = 0;

@@ -14,4 +14,8 @@ std::optional<std::size_t> terminal_columns() {
     return size.ws_col > 0 ? size.ws_col : usual_columns;
 }
 
+bool output_is_terminal() {
+    return isatty(STDOUT_FILENO) != 0;
+}
+
 }  // namespace quantlane

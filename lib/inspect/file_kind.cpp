@@ -1,0 +1,55 @@
+#include "lib/inspect/file_kind.h"
+
+#include <algorithm>
+#include <array>
+
+#include "lib/plan/word_list.h"
+
+namespace quantlane {
+
+std::string stated_architecture(const Metadata& metadata) {
+    return metadata.get<std::string>(keys::architecture).value_or("");
+}
+
+std::string diffusion_architecture(const InspectedModel& model) {
+    const std::string stated = stated_architecture(model.metadata());
+    return has_word("flux sd1 sdxl sd3 aura hidream cosmos ltxv hyvid wan lumina2 qwen_image pig cow", stated) ? stated
+                                                                                                               : "";
+}
+
+FileKind kind_of(const InspectedModel& model) {
+    const Metadata& metadata = model.metadata();
+    const std::string architecture = stated_architecture(metadata);
+    const auto stated_kind = metadata.get<std::string_view>(keys::kind_of_file);
+    if (stated_kind == "adapter") {
+        return FileKind::lora_adapter;
+    }
+    if (stated_kind == "imatrix" || metadata.contains("imatrix.chunk_count")) {
+        return FileKind::importance_matrix;
+    }
+    if (architecture == "clip") {
+        return FileKind::projector;
+    }
+    if (architecture == "controlvector") {
+        return FileKind::control_vector;
+    }
+    if (metadata.get_count(keys::split_index) > 0U) {
+        return FileKind::later_shard;
+    }
+    if (!diffusion_architecture(model).empty()) {
+        return FileKind::diffusion_model;
+    }
+    if (model.listing().declared_tensors == 0 && declared_shards(metadata) == 1 &&
+        metadata.contains("tokenizer.ggml.model")) {
+        return FileKind::vocabulary;
+    }
+    return architecture.empty() ? FileKind::unknown : FileKind::model;
+}
+
+std::string_view name_of(FileKind kind) {
+    constexpr std::array names{"model",          "diffusion model", "projector",   "LoRA adapter", "importance matrix",
+                               "control vector", "vocabulary",      "later shard", "unknown"};
+    return names.at(static_cast<std::size_t>(kind));
+}
+
+}  // namespace quantlane

@@ -9,7 +9,7 @@
 #define QUANTLANE_INLINE __device__ __forceinline__
 #define QUANTLANE_FUNCTION __device__
 #define QUANTLANE_NOINLINE __device__ __noinline__
-#define QUANTLANE_UNROLL _Pragma("unroll")
+#define QUANTLANE_UNROLL _Pragma("unroll 32")
 #else
 #define QUANTLANE_INLINE [[gnu::always_inline]] inline
 #define QUANTLANE_FUNCTION

@@ -33,8 +33,21 @@ QUANTLANE_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return std::fma(
 QUANTLANE_INLINE Floats sqrt(Floats a) { return std::sqrt(a.raw); }
 QUANTLANE_INLINE Floats abs(Floats a) { return std::fabs(a.raw); }
 QUANTLANE_INLINE Floats round(Floats a) { return std::rint(a.raw); }  // Ties go to even.
+
+#ifdef __CUDACC__
+// Spelt out, because nvcc would turn some of these into its own minimum, which puts -0 below +0.
+QUANTLANE_INLINE Floats min(Floats a, Floats b) {
+    asm("{.reg .pred p; setp.lt.f32 p, %0, %1; selp.f32 %0, %0, %1, p;}" : "+f"(a.raw) : "f"(b.raw));
+    return a;
+}
+QUANTLANE_INLINE Floats max(Floats a, Floats b) {
+    asm("{.reg .pred p; setp.gt.f32 p, %0, %1; selp.f32 %0, %0, %1, p;}" : "+f"(a.raw) : "f"(b.raw));
+    return a;
+}
+#else
 QUANTLANE_INLINE Floats min(Floats a, Floats b) { return a.raw < b.raw ? a : b; }
 QUANTLANE_INLINE Floats max(Floats a, Floats b) { return a.raw > b.raw ? a : b; }
+#endif
 
 QUANTLANE_INLINE Ints operator+(Ints a, Ints b) { return static_cast<int>(a.raw + b.raw); }
 QUANTLANE_INLINE Ints operator-(Ints a, Ints b) { return static_cast<int>(a.raw - b.raw); }
@@ -73,6 +86,27 @@ QUANTLANE_INLINE void add_at(Floats* table, const Ints* indices, const Floats* v
     for (int i = 0; i < count; ++i) {
         table[indices[i].raw].raw += values[i].raw;
     }
+}
+
+// The column with the least sum of factors[i] * table[rows[i]][column], where nothing is negative. The sums' last six
+// bits give way to the column's number, so the first wins a tie.
+QUANTLANE_INLINE Ints lightest_column(const float (*table)[64], const Ints* rows, const Floats* factors, int count) {
+    constexpr int batch = 16;
+    Ints least = std::numeric_limits<int>::max();
+    for (int first = 0; first < 64; first += batch) {
+        Floats sums[batch] = {};
+        for (int i = 0; i < count; ++i) {
+            QUANTLANE_UNROLL
+            for (int k = 0; k < batch; ++k) {
+                sums[k] = mul_add(factors[i], table[rows[i].raw][first + k], sums[k]);
+            }
+        }
+        QUANTLANE_UNROLL
+        for (int k = 0; k < batch; ++k) {
+            least = min(least, (bits_of(sums[k]) & ~63) | (first + k));
+        }
+    }
+    return least & 63;
 }
 
 // Widens the f16 in the low 16 bits.

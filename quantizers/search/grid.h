@@ -85,7 +85,7 @@ public:
         }
     }
 
-    [[nodiscard]] QUANTLANE_FUNCTION GroupCodes<Format> search(Floats step) const {
+    [[nodiscard]] QUANTLANE_NOINLINE GroupCodes<Format> search(Floats step) const {
         constexpr int span = weights_sharing_a_variant();
         const Floats per_step = ratio(1.0F, step);
         GroupCodes<Format> best;
@@ -174,8 +174,8 @@ private:
 };
 
 template <class Format>
-QUANTLANE_INLINE Floats estimate_step(const Floats* weights, const Floats* importance, const GridSearch& search,
-                                      int trials) {
+QUANTLANE_NOINLINE Floats estimate_step(const Floats* weights, const Floats* importance, const GridSearch& search,
+                                        int trials) {
     Floats squares = 0.0F;
     Floats total = 0.0F;
     for (int i = 0; i < Format::group; ++i) {

@@ -27,7 +27,11 @@ using All = FormatList<
     Q2_K, Q3_K, Q4_K, Q5_K, Q6_K, Q8_K,
     IQ1_S, IQ1_M, IQ2_XXS, IQ2_XS, IQ2_S, IQ3_XXS, IQ3_S, IQ4_NL, IQ4_XS,
     MXFP4, NVFP4,
-    TQ1_0, TQ2_0, TQ1P, TQ2P, TQ3P, TQ4P>;
+    TQ1_0, TQ2_0,
+    TQP<1, 256>, TQP<1, 128>, TQP<1, 64>, TQP<1, 32>, TQP_Q4K6<1>,
+    TQP<2, 256>, TQP<2, 128>, TQP<2, 64>, TQP<2, 32>, TQP_Q4K6<2>,
+    TQP<3, 256>, TQP<3, 128>, TQP<3, 64>, TQP<3, 32>, TQP_Q4K6<3>,
+    TQP<4, 256>, TQP<4, 128>, TQP<4, 64>, TQP<4, 32>, TQP_Q4K6<4>>;
 // clang-format on
 }  // namespace blocks
 

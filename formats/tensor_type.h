@@ -19,6 +19,7 @@ struct TensorType {
     int block_weights;
     int block_bytes;
     TypeKind kind = TypeKind::blocks;
+    int planes = 0;  // The K of TQ{K}P, and 0 for every other type.
 
     [[nodiscard]] constexpr bool is_quantized() const { return block_weights > 1; }
     [[nodiscard]] constexpr bool fits(std::uint64_t row_length) const { return row_length % block_weights == 0; }

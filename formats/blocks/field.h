@@ -111,4 +111,12 @@ QUANTLANE_INLINE void write_field(Ints* words, int index, Ints value) {
     }
 }
 
+namespace blocks {
+
+template <class Format>
+concept HasGroupScales = requires {
+    Format::group_scales;
+};
+
+}  // namespace blocks
 }  // namespace quantlane

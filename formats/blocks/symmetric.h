@@ -15,11 +15,6 @@ namespace quantlane::blocks {
 struct Symmetric {};
 
 template <class Format>
-concept HasGroupScales = requires {
-    Format::group_scales;
-};
-
-template <class Format>
 concept HasLevelTable = requires {
     Format::levels;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <concepts>
 
 #include "formats/blocks/field.h"
@@ -12,12 +13,14 @@ namespace quantlane::blocks {
 
 struct Ternary {};
 
-// The planes, 64 bytes each, then their scales. Trit i of plane k is element 256 * k + i; code 3 is invalid.
-template <int plane_count>
+// The planes, a quarter of a byte for each weight, then their scales. Trit i of plane k is element
+// `weights` * k + i; code 3 is invalid.
+template <int plane_count, int weights>
 struct TernaryPlanes : Ternary {
     static constexpr int planes = plane_count;
-    static constexpr Field trits{.low = interleaved(0, 2, 32), .zero = 1};
-    static constexpr Field scales = halves_at(64 * planes);
+    static constexpr int group = weights;  // Weights that share their scales.
+    static constexpr Field trits{.low = weights >= 128 ? interleaved(0, 2, 32) : packed(0, 2), .zero = 1};
+    static constexpr Field scales = halves_at(weights / 4 * planes);
 
     template <class Ints>
     QUANTLANE_INLINE static Ints read_trit(const Ints* words, int index) {
@@ -25,23 +28,38 @@ struct TernaryPlanes : Ternary {
     }
 };
 
-struct TQ1P : TernaryPlanes<1> {
-    static constexpr TensorType type{"TQ1P", 44, 256, 66, TypeKind::ternary_planes};
+struct NameAndId {
+    std::string_view name;
+    std::uint32_t id;
 };
 
-struct TQ2P : TernaryPlanes<2> {
-    static constexpr TensorType type{"TQ2P", 42, 256, 132, TypeKind::ternary_planes};
+inline constexpr NameAndId tqp_names[4][5] = {
+    {{"TQ1P_G32", 46}, {"TQ1P_G64", 47}, {"TQ1P_G128", 48}, {"TQ1P", 44}, {"TQ1P_Q4K6", 1058}},
+    {{"TQ2P_G32", 49}, {"TQ2P_G64", 50}, {"TQ2P_G128", 51}, {"TQ2P", 42}, {"TQ2P_Q4K6", 1059}},
+    {{"TQ3P_G32", 52}, {"TQ3P_G64", 53}, {"TQ3P_G128", 54}, {"TQ3P", 43}, {"TQ3P_Q4K6", 1060}},
+    {{"TQ4P_G32", 55}, {"TQ4P_G64", 56}, {"TQ4P_G128", 57}, {"TQ4P", 45}, {"TQ4P_Q4K6", 1061}},
 };
 
-struct TQ3P : TernaryPlanes<3> {
-    static constexpr TensorType type{"TQ3P", 43, 256, 198, TypeKind::ternary_planes};
+constexpr TensorType tqp_type(int planes, int column, int weights, int plane_bytes) {
+    const NameAndId& entry = tqp_names[planes - 1][column];
+    return {entry.name, entry.id, weights, planes * plane_bytes, TypeKind::ternary_planes, planes};
+}
+
+template <int plane_count, int weights>
+struct TQP : TernaryPlanes<plane_count, weights> {
+    static constexpr TensorType type = tqp_type(plane_count, std::countr_zero(weights / 32U), weights, weights / 4 + 2);
 };
 
-struct TQ4P : TernaryPlanes<4> {
-    static constexpr TensorType type{"TQ4P", 45, 256, 264, TypeKind::ternary_planes};
+// Eight groups. The scale of group j in plane k is scales[k] * group_scales[8 * k + j].
+template <int plane_count>
+struct TQP_Q4K6 : TernaryPlanes<plane_count, 256> {
+    static constexpr TensorType type = tqp_type(plane_count, 4, 256, 72);
+    static constexpr int group = 32;
+    static constexpr Field group_scales{.low = packed(64 * plane_count, 6)};
+    static constexpr Field scales = halves_at(70 * plane_count);
 };
 
-struct TQ2_0 : TernaryPlanes<1> {
+struct TQ2_0 : TernaryPlanes<1, 256> {
     static constexpr TensorType type{"TQ2_0", 35, 256, 66};
 };
 
@@ -49,6 +67,7 @@ struct TQ2_0 : TernaryPlanes<1> {
 struct TQ1_0 : Ternary {
     static constexpr TensorType type{"TQ1_0", 34, 256, 54};
     static constexpr int planes = 1;
+    static constexpr int group = 256;
     static constexpr int fraction_count = 52;
     static constexpr Field fractions{.low = packed(0, 8)};
     static constexpr Field scales = halves_at(52);
@@ -77,18 +96,23 @@ struct TQ1_0 : Ternary {
 
 template <std::derived_from<Ternary> Format, class Ints, class Floats>
 QUANTLANE_INLINE void decode_block(const Ints* words, Floats* weights) {
+    constexpr int count = Format::type.block_weights;
     Floats scales[Format::planes];
-    for (int plane = 0; plane < Format::planes; ++plane) {
-        scales[plane] = from_half(read_field<Format::scales>(words, plane));
-    }
-    for (int run = 0; run < 8; ++run) {
+    for (int run = 0; run < count / 32; ++run) {
+        QUANTLANE_UNROLL
+        for (int plane = 0; plane < Format::planes; ++plane) {
+            scales[plane] = from_half(read_field<Format::scales>(words, plane));
+            if constexpr (HasGroupScales<Format>) {
+                scales[plane] = scales[plane] * to_float(read_field<Format::group_scales>(words, 8 * plane + run));
+            }
+        }
         QUANTLANE_UNROLL
         for (int j = 0; j < 32; ++j) {
             const int i = 32 * run + j;
             Floats sum = scales[0] * to_float(Format::read_trit(words, i));
             QUANTLANE_UNROLL
             for (int plane = 1; plane < Format::planes; ++plane) {
-                sum = sum + scales[plane] * to_float(Format::read_trit(words, 256 * plane + i));
+                sum = sum + scales[plane] * to_float(Format::read_trit(words, count * plane + i));
             }
             weights[i] = sum;
         }

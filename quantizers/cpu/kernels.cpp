@@ -19,7 +19,7 @@ struct Decoder {
 template <class Format>
 void decode_tile(const Ints* __restrict words, Floats* __restrict weights) {
     static_assert(Format::type.block_weights <= most_block_weights && Format::type.block_bytes <= 4 * most_block_words);
-    static_assert(Format::type.block_weights % 8 == 0 && Format::type.block_bytes >= 16);
+    static_assert(Format::type.block_weights % 8 == 0);
     blocks::decode_block<Format>(words, weights);
 }
 

@@ -76,6 +76,13 @@ public:
 
     QUANTLANE_INLINE void store(const Ints* words, std::byte* run, std::size_t first_block, int used_lanes) {
         std::byte* to = run + first_block * block_bytes_;
+        if (block_bytes_ < 16) {
+            store_four_words(words, Rows(buffer_, 16, lane_count).starts, 0);
+            for (std::ptrdiff_t lane = 0; lane < used_lanes; ++lane) {
+                std::memcpy(to + lane * block_bytes_, buffer_ + 16 * lane, block_bytes_);
+            }
+            return;
+        }
         const Rows rows(near_end(first_block) ? buffer_ : to, block_bytes_, lane_count);
         // Backwards, so that what spills into the next block is overwritten.
         for (std::size_t four = fours_; four-- > 0;) {

@@ -127,6 +127,43 @@ inline void add_at(Floats* table, const Ints* indices, const Floats* values, int
     }
 }
 
+// Here alone a vector runs across columns, and the blocks take turns.
+inline Ints lightest_column(const float (*table)[64], const Ints* rows, const Floats* factors, int count) {
+    constexpr int vectors = 64 / lane_count;
+    constexpr int blocks = std::max(8 / vectors, 1);  // Eight sums at once hide the latency.
+    std::int32_t columns[lane_count];
+    for (int first = 0; first < lane_count; first += blocks) {
+        Floats sums[blocks * vectors];
+        QUANTLANE_UNROLL
+        for (Floats& sum : sums) {
+            sum = 0.0F;
+        }
+        for (int i = 0; i < count; ++i) {
+            QUANTLANE_UNROLL
+            for (int block = 0; block < blocks; ++block) {
+                std::int32_t row = 0;
+                std::memcpy(&row, reinterpret_cast<const std::int32_t*>(rows + i) + first + block, sizeof row);
+                const Floats factor = reinterpret_cast<const float*>(factors + i)[first + block];
+                QUANTLANE_UNROLL
+                for (int k = 0; k < vectors; ++k) {
+                    Floats& sum = sums[block * vectors + k];
+                    sum = mul_add(factor, hn::LoadU(FloatTag(), &table[row][k * lane_count]), sum);
+                }
+            }
+        }
+        QUANTLANE_UNROLL
+        for (int block = 0; block < blocks; ++block) {
+            Ints least = std::numeric_limits<int>::max();
+            QUANTLANE_UNROLL
+            for (int k = 0; k < vectors; ++k) {
+                least = min(least, (bits_of(sums[block * vectors + k]) & ~63) | hn::Iota(IntTag(), k * lane_count));
+            }
+            columns[first + block] = hn::GetLane(hn::MinOfLanes(IntTag(), least.raw)) & 63;
+        }
+    }
+    return hn::LoadU(IntTag(), columns);
+}
+
 // Every target that we build converts in hardware. Highway's software conversion would truncate.
 QUANTLANE_INLINE Floats from_half(Ints half) {
     return hn::PromoteTo(FloatTag(), hn::BitCast(HalfTag(), hn::TruncateTo(ShortTag(), as_words(half))));

@@ -25,13 +25,32 @@ using Histogram = std::vector<float>;
 constexpr int block_count = 6000;
 constexpr int candidate_count = 1500;
 
-// Mostly bell-shaped with light to heavy tails; now and then flat, sparse or ruled by an outlier.
-std::vector<float> draw_block(Random& random, int index) {
+// A model that went through fewer or as many ternary planes before.
+std::vector<float> draw_plane_sums(Random& random, int size, int planes) {
+    std::vector<float> block(size);
+    float scale = 1;
+    for (int plane = 0; plane < planes; ++plane) {
+        for (float& weight : block) {
+            weight += scale * std::round(std::clamp(random.normal(), -1.0F, 1.0F));
+        }
+        scale *= 0.3F + 0.4F * random.uniform();
+    }
+    return block;
+}
+
+// Mostly bell-shaped with light to heavy tails; now and then flat, sparse, skewed, ruled by an outlier, or sums
+// already.
+std::vector<float> draw_block(Random& random, int index, int size, int planes) {
     constexpr int freedoms[] = {3, 5, 8, 8, 8, 12, 20, 60};
-    std::vector<float> block(256);
+    if (index % 100 == 33) {
+        return draw_plane_sums(random, size, 1 + index / 100 % planes);
+    }
+    const float shift = index % 50 == 21 ? 4 * random.uniform() : 0;
+    std::vector<float> block(size);
     for (float& weight : block) {
-        weight = index % 40 == 9 ? random.uniform() : std::abs(random.student_t(freedoms[index % 8]));
+        weight = index % 40 == 9 ? random.uniform() : shift + random.student_t(freedoms[index % 8]);
         weight = index % 40 == 18 && random.uniform() < 0.7F ? 0 : weight;
+        weight = index % 100 == 46 ? std::exp(0.7F * random.normal()) : weight;
     }
     if (index % 20 == 7) {
         block[0] = 6 * std::exp2(3 * random.uniform());
@@ -39,11 +58,13 @@ std::vector<float> draw_block(Random& random, int index) {
     return block;
 }
 
-Histogram histogram_of(const std::vector<float>& block, int planes) {
+// Shares of the block, by magnitude.
+Histogram histogram_of(std::vector<float> block, int planes) {
+    std::ranges::transform(block, block.begin(), [](float weight) { return std::abs(weight); });
     Histogram histogram(patterns::bin_count(planes));
     const float per_bin = static_cast<float>(histogram.size() - 1) / std::ranges::max(block);
     for (const float weight : block) {
-        histogram[std::lround(weight * per_bin)] += 1;
+        histogram[std::lround(weight * per_bin)] += 1 / static_cast<float>(block.size());
     }
     return histogram;
 }
@@ -51,7 +72,7 @@ Histogram histogram_of(const std::vector<float>& block, int planes) {
 // Half a bin of error is added for each weight, which the histogram hides.
 float error_of(const Histogram& histogram, const std::vector<float>& bin_errors) {
     const auto bins = static_cast<float>(histogram.size());
-    return std::transform_reduce(histogram.begin(), histogram.end(), bin_errors.begin(), 256 / (12 * bins * bins));
+    return std::transform_reduce(histogram.begin(), histogram.end(), bin_errors.begin(), 1 / (12 * bins * bins));
 }
 
 // The best of many random starts, improved by ever smaller random moves.
@@ -76,11 +97,12 @@ Pattern fit(const Histogram& histogram, int planes, Random& random) {
     return best;
 }
 
-void print_patterns(int planes) {
+void print_patterns(int planes, const std::vector<int>& group_sizes) {
     Random random(planes);
     std::vector<Histogram> histograms(block_count);
     for (int index = 0; index < block_count; ++index) {
-        histograms[index] = histogram_of(draw_block(random, index), planes);
+        const int size = group_sizes[random.bits() % group_sizes.size()];
+        histograms[index] = histogram_of(draw_block(random, index, size, planes), planes);
     }
 
     // The first pattern is for blocks that are ternary already.
@@ -120,6 +142,7 @@ void print_patterns(int planes) {
 
 int main() {
     for (int planes = 1; planes <= patterns::most_planes; ++planes) {
-        print_patterns(planes);
+        print_patterns(planes, {256});
+        print_patterns(planes, {128, 128, 64, 32});
     }
 }

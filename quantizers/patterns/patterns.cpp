@@ -7,14 +7,14 @@
 namespace quantlane::patterns {
 namespace {
 
-// The patterns for one plane, then those for two, and so on.
+// Table after table.
 constexpr std::int32_t stored[] = {
 #include "patterns/planes.inc"
 };
-static_assert(std::size(stored) == count * most_planes * (most_planes + 1) / 2);
+static_assert(std::size(stored) == count * most_planes * (most_planes + 1));
 
-void fill(Table& table, std::size_t planes) {
-    std::ranges::transform(std::span(stored).subspan(count * planes * (planes - 1) / 2, count * planes), table.scales,
+void fill(Table& table, std::size_t planes, std::span<const std::int32_t> values) {
+    std::ranges::transform(values, table.scales,
                            [](std::int32_t value) { return static_cast<float>(value) * stored_unit; });
     for (std::size_t pattern = 0; pattern < count; ++pattern) {
         const std::vector<float> errors = bin_errors(std::span(table.scales).subspan(pattern * planes, planes));
@@ -25,11 +25,14 @@ void fill(Table& table, std::size_t planes) {
 }
 
 struct Tables {
-    std::array<Table, most_planes> by_planes;
+    std::array<Table, table_count> all;
 
     Tables() {
-        for (std::size_t planes = 1; planes <= most_planes; ++planes) {
-            fill(by_planes.at(planes - 1), planes);
+        std::span<const std::int32_t> rest = stored;
+        for (std::size_t index = 0; index < table_count; ++index) {
+            const std::size_t planes = index / 2 + 1;
+            fill(all.at(index), planes, rest.first(count * planes));
+            rest = rest.subspan(count * planes);
         }
     }
 };
@@ -58,8 +61,8 @@ std::vector<float> bin_errors(std::span<const float> scales) {
 }
 
 std::span<const Table> tables() {
-    static const Tables all;
-    return all.by_planes;
+    static const Tables built;
+    return built.all;
 }
 
 }  // namespace quantlane::patterns

@@ -7,7 +7,8 @@
 namespace quantlane::patterns {
 
 inline constexpr int most_planes = 4;
-inline constexpr int count = 64;  // For each number of planes.
+inline constexpr int count = 64;  // In each table.
+inline constexpr int table_count = 2 * most_planes;
 inline constexpr float stored_unit = 0x1p-14F;
 
 constexpr int sum_count(int planes) {
@@ -20,12 +21,16 @@ constexpr int bin_count(int planes) {
 }
 
 // Plain data, so that it can be copied to a GPU.
-struct Table {
+struct alignas(64) Table {
     float scales[count * most_planes];            // Pattern after pattern, as shares of the peak.
     float errors[bin_count(most_planes)][count];  // Each bin's squared distance from each pattern's nearest sum.
 };
 
-// For one plane, two planes, and so on.
+// Smaller groups have a lower peak and a more ragged shape, so they have patterns of their own.
+constexpr int table_for(int planes, int group) {
+    return 2 * (planes - 1) + (group < 256 ? 1 : 0);
+}
+
 std::span<const Table> tables();
 
 // One pattern's squared distance from each bin.

@@ -13,7 +13,7 @@ struct Block {
     const Floats* importance;  // Above 0 and at most 1; all ones without an imatrix.
     bool has_imatrix;
     Effort effort;
-    const patterns::Table* patterns;  // For one plane, two planes, and so on.
+    const patterns::Table* patterns;  // All of patterns::tables().
 };
 
 // Whether one of the searches that the file includes takes this format.

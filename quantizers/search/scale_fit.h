@@ -21,6 +21,8 @@ QUANTLANE_INLINE constexpr Norm norm_for(int levels) {
 template <int count>
 class ScaleFit {
 public:
+    ScaleFit() = default;
+
     QUANTLANE_INLINE explicit ScaleFit(const Floats* scales) : source_(0.0F), error_(0.0F) {
         QUANTLANE_UNROLL
         for (int k = 0; k < count; ++k) {
@@ -52,6 +54,18 @@ public:
             QUANTLANE_UNROLL
             for (int j = 0; j <= k; ++j) {
                 gram_[k][j] = mul_add(weighted, basis[j], gram_[k][j]);
+            }
+        }
+    }
+
+    // Takes in the sums of a part whose scales are ours times `factors`, and started so.
+    QUANTLANE_INLINE void add_scaled(const ScaleFit& part, const Floats* factors) {
+        source_ = source_ + part.source_;
+        error_ = error_ + part.error_;
+        for (int k = 0; k < count; ++k) {
+            pull_[k] = mul_add(part.pull_[k], factors[k], pull_[k]);
+            for (int j = 0; j <= k; ++j) {
+                gram_[k][j] = mul_add(part.gram_[k][j], factors[k] * factors[j], gram_[k][j]);
             }
         }
     }
@@ -100,10 +114,7 @@ public:
         }
     }
 
-private:
-    // At 3/4 the scales would double, and the fit be no better than zeros.
-    static constexpr float most_restored = 0.6F;
-
+    // The squared error that other scales would give.
     QUANTLANE_INLINE Floats error_at(const Floats* scales) const {
         Floats error = error_;
         for (int k = 0; k < count; ++k) {
@@ -116,6 +127,10 @@ private:
         }
         return error;
     }
+
+private:
+    // At 3/4 the scales would double, and the fit be no better than zeros.
+    static constexpr float most_restored = 0.6F;
 
     Floats start_[count];
     Floats pull_[count];

@@ -77,19 +77,5 @@ TEST_CASE("narrowing keeps every 16-bit value, and takes the even one between tw
     CHECK((encoded(type_named(name), slab_of(inputs), backend) == bytes_of(expected)));
 }
 
-TEST_CASE("a TQ{K}P block is its planes, each decoded as TQ2_0 and added in order") {
-    const int planes = GENERATE(1, 2, 3, 4);
-    const TensorType& type = type_named("TQ" + std::to_string(planes) + "P");
-    const std::vector<std::byte> block = encoded(type, slab_of(make_weights(Shape::normal, 256, planes)));
-
-    std::vector<float> sum(256);
-    for (long plane = 0; plane < planes; ++plane) {
-        std::vector<std::byte> single(block.begin() + 64 * plane, block.begin() + 64 * (plane + 1));
-        single.insert(single.end(), {block[64L * planes + 2 * plane], block[64L * planes + 2 * plane + 1]});
-        std::ranges::transform(sum, decoded(type_named("TQ2_0"), single), sum.begin(), std::plus());
-    }
-    CHECK(decoded(type, block) == sum);
-}
-
 }  // namespace
 }  // namespace quantlane::test

@@ -30,7 +30,7 @@ TEST_CASE("every back end writes the stored checksums") {
         if (!can_encode(type)) {
             continue;
         }
-        table += fmt::format("{:8}", type.name);
+        table += fmt::format("{:9}", type.name);
         for (const Effort effort : {Effort::fast, Effort::normal, Effort::thorough}) {
             for (const Slab& slab : {slab_of(weights), slab_of(weights, importance)}) {
                 const std::vector<std::byte> blocks = encoded(type, slab, backend, effort);

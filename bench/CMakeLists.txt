@@ -1,5 +1,16 @@
 add_library(quantlane_ggml_peer STATIC ggml_peer.cpp)
 target_link_libraries(quantlane_ggml_peer PUBLIC quantlane_formats PRIVATE ${CMAKE_DL_LIBS})
 
-add_executable(bench_encoders encoders.cpp)
-target_link_libraries(bench_encoders PRIVATE quantlane_ggml_peer quantlane_lib)
+# bench/run builds the programs. They are no part of an everyday build.
+add_library(quantlane_bench_matrices STATIC EXCLUDE_FROM_ALL matrices.cpp)
+target_link_libraries(quantlane_bench_matrices PUBLIC quantlane_lib)
+add_executable(bench_encoders EXCLUDE_FROM_ALL encoders.cpp)
+target_link_libraries(bench_encoders PRIVATE quantlane_ggml_peer quantlane_bench_matrices)
+add_custom_target(benchmarks DEPENDS bench_encoders)
+
+find_package(Eigen3 QUIET)
+if(Eigen3_FOUND)
+    add_executable(bench_planes EXCLUDE_FROM_ALL planes/main.cpp planes/ptqtp.cpp)
+    target_link_libraries(bench_planes PRIVATE quantlane_bench_matrices Eigen3::Eigen)
+    add_dependencies(benchmarks bench_planes)
+endif()

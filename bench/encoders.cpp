@@ -8,52 +8,13 @@
 #include <exception>
 
 #include "bench/ggml_peer.h"
-#include "formats/imatrix.h"
+#include "bench/matrices.h"
 #include "formats/registry.h"
 #include "lib/source/gguf_source.h"
-#include "quantizers/codec.h"
-#include "quantizers/random.h"
 
 namespace {
 
 using namespace quantlane;
-
-struct Matrix {
-    std::vector<float> weights;
-    std::vector<float> importance;  // Of each column.
-};
-
-using Matrices = std::vector<Matrix>;
-
-Matrices random_matrices() {
-    Random random(1);
-    Matrix matrix{std::vector<float>(128UL * 4096), std::vector<float>(4096)};
-    std::ranges::generate(matrix.weights, [&] { return 0.02F * random.student_t(8); });
-    std::ranges::generate(matrix.importance, [&] { return std::exp(random.normal()); });
-    return {matrix};
-}
-
-// Evenly spaced rows of every matrix that the imatrix covers.
-Matrices real_matrices(const Source& model, const Imatrix& imatrix) {
-    constexpr std::size_t weights_per_matrix = 12288;
-    Matrices matrices;
-    for (std::size_t index = 0; index < model.tensors().size(); ++index) {
-        const TensorInfo& tensor = model.tensors()[index];
-        const std::size_t length = tensor.row_length();
-        const auto entry = imatrix.entries.find(tensor.name);
-        if (entry == imatrix.entries.end() || entry->second.size() != length || length % 256 != 0) {
-            continue;
-        }
-        const std::size_t rows = std::max<std::size_t>(weights_per_matrix / length, 1);
-        Matrix& matrix = matrices.emplace_back(Matrix{std::vector<float>(rows * length), entry->second});
-        std::vector<std::byte> bytes(tensor.type->bytes_for(length));
-        for (std::size_t row = 0; row < rows; ++row) {
-            model.read(index, row * tensor.extent(1) / rows * bytes.size(), bytes);
-            decode(*tensor.type, bytes, std::span(matrix.weights).subspan(row * length, length), fastest_backend());
-        }
-    }
-    return matrices;
-}
 
 // One encoder's runs over a set of matrices.
 class Contestant {
@@ -116,11 +77,8 @@ std::string race(const TensorType& type, const Matrices& matrices, bool weighted
             peer.encode(target, matrix.weights, matrix.importance.size(), importance, blocks);
         });
         for (int repeat = 0; repeat < 5; ++repeat) {
-            ours.run([&](const TensorType& target, const Matrix& matrix, auto importance, std::span<std::byte> blocks) {
-                const Slab slab{&type_named("F32"), std::as_bytes(std::span(matrix.weights)), importance,
-                                matrix.importance.size(), matrix.weights.size()};
-                encode(target, slab, blocks, backend);
-            });
+            ours.run([&](const TensorType& target, const Matrix& matrix, auto /*importance*/,
+                         std::span<std::byte> blocks) { encode(target, matrix.slab(weighted), blocks, backend); });
         }
     }
     return fmt::format(" {:.0f} | {:.1f} | {:.1f} | {} |", ours.speed(), theirs.speed(), ours.speed() / theirs.speed(),
@@ -136,7 +94,8 @@ void print_table(const Matrices& real, const Matrices& random, bool weighted, co
         "| Type | Real weights | llama.cpp | Speed-up | Error ratio | Random weights | llama.cpp | Speed-up | "
         "Error ratio |\n|---|---:|---:|---:|---:|---:|---:|---:|---:|\n");
     for (const TensorType& type : tensor_types) {
-        if (type.is_quantized() && can_encode(type) &&
+        const bool has_own_table = type.name.find("P_") == 3;  // The variants of TQ{K}P.
+        if (type.is_quantized() && can_encode(type) && !has_own_table &&
             (weighted || !GgmlPeer::knows(type) || !peer.needs_importance(type))) {
             fmt::print("| {} |{}{}\n", type.name, race(type, real, weighted, peer, backend),
                        race(type, random, weighted, peer, backend));

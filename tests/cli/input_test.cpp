@@ -5,8 +5,8 @@
 #include <limits>
 
 #include "lib/plan/presets.h"
-#include "tests/cli/workspace.h"
 #include "tests/support/catch.h"
+#include "tests/support/workspace.h"
 
 namespace quantlane::test {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "lib/plan/presets.h"
 #include "quantizers/codec.h"
-#include "tests/cli/workspace.h"
 #include "tests/support/catch.h"
+#include "tests/support/workspace.h"
 
 namespace quantlane::test {
 

@@ -7,8 +7,8 @@
 
 #include "lib/pipeline/output_name.h"
 #include "quantizers/codec.h"
-#include "tests/cli/workspace.h"
 #include "tests/support/catch.h"
+#include "tests/support/workspace.h"
 
 namespace quantlane::test {
 namespace {

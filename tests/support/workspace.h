@@ -1,7 +1,8 @@
-// A folder in which tests run the real `quantize`.
+// A folder in which tests run one of the real programs, by default `quantize`.
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "formats/gguf/reader.h"
@@ -20,7 +21,11 @@ void check_contains(const std::string& text, const Words& parts);
 class Workspace : public TempFolder {
 public:
     Workspace() = default;
+    explicit Workspace(std::string program_name) : program_name_(std::move(program_name)) {}
     explicit Workspace(const Model& model) { model.write(*this / "in.gguf"); }
+    Workspace(std::string program_name, const Model& model) : Workspace(std::move(program_name)) {
+        model.write(*this / "in.gguf");
+    }
 
     [[nodiscard]] Process start(Words arguments, ProcessOptions options = {}) const;
 
@@ -42,6 +47,8 @@ public:
 
 private:
     void fails(int status, const Words& arguments, const Words& parts, const ProcessOptions& options) const;
+
+    std::string program_name_ = "quantize";
 };
 
 }  // namespace quantlane::test

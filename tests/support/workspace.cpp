@@ -1,4 +1,4 @@
-#include "tests/cli/workspace.h"
+#include "tests/support/workspace.h"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -24,7 +24,7 @@ void check_contains(const std::string& text, const Words& parts) {
 }
 
 Process Workspace::start(Words arguments, ProcessOptions options) const {
-    arguments.insert(arguments.begin(), program("quantize"));
+    arguments.insert(arguments.begin(), program(program_name_));
     options.folder = path() / options.folder;
     return Process(std::move(arguments), options);
 }

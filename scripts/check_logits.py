@@ -4,7 +4,7 @@
 For each case, transformers saves a small seeded model and its tokenizer, quantize imports the folder as F32, and both
 libraries read one text. The tokens must be equal, and every logit of every position equal within rounding.
 
-Needs a build, scripts/fetch, and: pip install torch transformers accelerate sentencepiece protobuf gguf
+Needs a build, scripts/fetch, and: pip install torch transformers accelerate sentencepiece protobuf
 """
 
 import argparse
@@ -16,9 +16,9 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import gguf
+import numpy
 import safetensors.torch
 import sentencepiece
 import tokenizers
@@ -50,7 +50,7 @@ SMALL: dict[str, Any] = {
 FLOAT_ROUNDING = 1e-4
 HALF_ROUNDING = 1e-2
 
-Tokenizer = transformers.PreTrainedTokenizerBase
+Tokenizer: TypeAlias = transformers.PreTrainedTokenizerBase
 
 
 def byte_level(kind: Any) -> Callable[[Path], Tokenizer]:
@@ -60,6 +60,21 @@ def byte_level(kind: Any) -> Callable[[Path], Tokenizer]:
         return tokenizer
 
     return train
+
+
+def phi4_mini_tokens(folder: Path) -> Tokenizer:
+    lead, upper, lower = r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+    ending = "(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+    pattern = (
+        rf"{lead}{upper}*{lower}+{ending}|{lead}{upper}+{lower}*{ending}|"
+        r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    )
+    steps = tokenizers.pre_tokenizers
+    tokenizer = GPT2_TOKENS(folder)
+    tokenizer.backend_tokenizer.pre_tokenizer = steps.Sequence(
+        [steps.Split(tokenizers.Regex(pattern), "isolated"), steps.ByteLevel(add_prefix_space=False, use_regex=False)]
+    )
+    return tokenizer
 
 
 def pieces(kind: Any, *, keep_model: bool, strip: bool = False, **training: Any) -> Callable[[Path], Tokenizer]:
@@ -153,14 +168,21 @@ CASES = [
     Case("qwen3moe, stacked", "qwen3_moe", QWEN_TOKENS, MOE, STACKED, torch.bfloat16),
     Case("qwen3moe, FP8", "qwen3_moe", QWEN_TOKENS, MOE, {}, torch.float8_e4m3fn),
     Case("gemma3", "gemma3_text", GEMMA_MODEL, GEMMA, {}, torch.bfloat16),
-    Case("gemma3, own scales", "gemma3_text", GEMMA_JSON, GEMMA | {"query_pre_attn_scalar": 64, "final_logit_softcapping": 3.0}),
+    Case(
+        "gemma3, own scales",
+        "gemma3_text",
+        GEMMA_JSON,
+        GEMMA | {"query_pre_attn_scalar": 64, "final_logit_softcapping": 3.0},
+    ),
     Case("gemma3, no window", "gemma3_text", GEMMA_JSON, GEMMA | {"sliding_window_pattern": 1}),
-    Case("gemma3, 62 blocks", "gemma3_text", GEMMA_JSON, GEMMA | {"num_hidden_layers": 62, "query_pre_attn_scalar": 16}),
+    Case(
+        "gemma3, 62 blocks", "gemma3_text", GEMMA_JSON, GEMMA | {"num_hidden_layers": 62, "query_pre_attn_scalar": 16}
+    ),
     Case("gemma3, with vision", "gemma3", GEMMA_MODEL, GEMMA_LINEAR),
     Case("gemma3, with vision, new names", "gemma3", GEMMA_JSON, GEMMA, STACKED),
     Case("phi3", "phi3", PHI3_MODEL),
     Case("phi3, long factors", "phi3", PHI3_MODEL, longrope(64, 8)),
-    Case("phi3, short factors, partial", "phi3", GPT2_TOKENS, longrope(256, 6, partial_rotary_factor=0.75) | TIED),
+    Case("phi3, short factors, partial", "phi3", phi4_mini_tokens, longrope(256, 6, partial_rotary_factor=0.75) | TIED),
 ]
 
 
@@ -170,7 +192,7 @@ def seeded_model(case: Case) -> Any:
         vision = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 32}
         settings = {"text_config": settings, "vision_config": vision, "mm_tokens_per_image": 4}
     config = transformers.AutoConfig.for_model(case.family, **settings)
-    model = transformers.AutoModelForCausalLM.from_config(config)  # type: ignore[no-untyped-call]
+    model = transformers.AutoModelForCausalLM.from_config(config)
 
     # Fresh norms and biases are constant and fresh attention is flat, which would hide most mistakes.
     torch.manual_seed(1)
@@ -222,12 +244,17 @@ def llama_cpp_tokens(folder: Path) -> list[int]:
     return list(json.loads(run(PEER / "llama-tokenize", "-m", "F32.gguf", "-p", TEXT, "--ids", folder=folder)))
 
 
-def llama_cpp_logits(folder: Path) -> tuple[list[int], torch.Tensor]:
+def read_result(name: str, folder: Path, build: Path) -> torch.Tensor:
+    run(build / "bin/gguf-inspect", "tensor", "out.gguf", name, "--npy", f"{name}.npy", folder=folder)
+    return torch.from_numpy(numpy.load(folder / f"{name}.npy"))
+
+
+def llama_cpp_logits(folder: Path, build: Path) -> tuple[list[int], torch.Tensor]:
     """Also returns the tokens that they are for, since llama-results reads special tokens as plain text."""
     in_f32 = ["-fa", "off", "-ctk", "f32", "-ctv", "f32"]
     run(PEER / "llama-results", "-m", "F32.gguf", "-p", TEXT, "-c", "256", *in_f32, "-o", "out.gguf", folder=folder)
-    results = {tensor.name: torch.tensor(tensor.data) for tensor in gguf.GGUFReader(folder / "out.gguf").tensors}
-    return results["tokens"].tolist(), results["logits"].reshape(-1, VOCABULARY)
+    tokens = read_result("tokens", folder, build).long().tolist()
+    return tokens, read_result("logits", folder, build).reshape(-1, VOCABULARY)
 
 
 def check(case: Case, build: Path) -> bool:
@@ -236,7 +263,7 @@ def check(case: Case, build: Path) -> bool:
         expected_tokens = save(case, folder)
         run(build / "bin/quantize", folder, "--type", "F32", "-o", "F32.gguf", folder=folder)
         tokens = llama_cpp_tokens(folder)
-        plain_tokens, logits = llama_cpp_logits(folder)
+        plain_tokens, logits = llama_cpp_logits(folder, build)
         expected = transformers_logits(folder, plain_tokens)
     difference = float((logits - expected).abs().max() / expected.std())
     passed = tokens == expected_tokens and difference < case.limit
@@ -265,8 +292,8 @@ def main() -> int:
     options = parser.parse_args()
     build = options.build.resolve()
 
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     torch.set_grad_enabled(False)
     if options.store:
         store_logits(build)

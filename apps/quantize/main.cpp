@@ -143,6 +143,9 @@ Verdict quantize(const Options& options) {
     if (options.out_dir && !options.dry_run) {
         create_folder(*options.out_dir);
     }
+    if (const Output* output = batch.quants().front().output) {
+        planning.save_recipe(output->plan());
+    }
     std::optional<TextFile> table;
     if (options.report) {
         check_report_is_no_output(*options.report, batch.outputs());

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,12 +15,14 @@
 #include "apps/common/parse_size.h"
 #include "apps/quantize/preset_arguments.h"
 #include "lib/plan/text.h"
+#include "lib/recipe/rule_file.h"
 
 namespace quantlane {
 namespace {
 
 constexpr int most_threads = 1024;
 constexpr int most_devices = 1024;
+constexpr int most_shards = 65535;
 constexpr std::array backends{Backend::scalar, Backend::avx2, Backend::avx512, Backend::neon};
 constexpr std::array efforts{Effort::fast, Effort::normal, Effort::thorough};
 
@@ -30,12 +35,12 @@ std::vector<std::string> names_of(const Values& values, std::vector<std::string>
 }
 
 std::string list_presets() {
-    constexpr std::size_t per_line = 8;
-    std::string text = "Presets, in any letter case:";
+    constexpr std::size_t per_line = 7;
+    std::string text = "Presets, in any letter case or by llama-quantize's number:";
     for (std::size_t i = 0; i < presets().size(); ++i) {
         text += fmt::format("{}{}", i % per_line == 0 ? "\n  " : " ", presets()[i].name);
     }
-    return text;
+    return text + " COPY\n`all` stands for the quantized presets that stock runtimes know.";
 }
 
 std::string list_backends() {
@@ -64,15 +69,259 @@ Backend choose_backend(const std::string& name) {
     return fastest_backend();
 }
 
-// An empty name is usually an unset shell variable, and must not pass for an absent option.
-template <class Path>
-CLI::Option* add_path(CLI::App& app, const std::string& name, Path& path, const std::string& description) {
-    return app
-        .add_option_function<std::string>(
-            name, [&path](const std::string& text) { path = text; }, description)
-        ->type_name("PATH")
-        ->check([](const std::string& text) { return text.empty() ? "the name is empty" : ""; });
+ShardChoice parse_shard(std::string_view text) {
+    const std::vector<std::string_view> parts = split(text, '/');
+    const std::size_t number = parse_number<std::uint16_t>(parts.front()).value_or(0);
+    const std::size_t count = parse_number<std::uint16_t>(parts.back()).value_or(0);
+    if (parts.size() != 2 || number == 0 || number > count) {
+        throw UsageError("--shard", fmt::format("'{}' is not I/N with I from 1 to N", text),
+                         "write it as in --shard 2/8");
+    }
+    return {number - 1, count};
 }
+
+template <class Number>
+Number parse_between(std::string_view text, Number least, Number most, std::string_view option) {
+    const auto number = parse_number<Number>(text);
+    if (!number || *number < least || *number > most) {
+        throw UsageError(option, fmt::format("'{}' is not a whole number from {} to {}", text, least, most),
+                         "see quantize --help");
+    }
+    return *number;
+}
+
+constexpr std::uint32_t any_count = std::numeric_limits<std::uint32_t>::max();
+
+// Declares the options, and then reads their values in the order of the command line.
+class OptionParser {
+public:
+    OptionParser() {
+        app_.footer(list_presets());
+        add_job();
+        add_types();
+        add_imatrix();
+        add_outputs();
+        add_machine();
+    }
+
+    std::optional<Options> parse(int argc, const char* const* argv) {
+        if (!parse_command_line(app_, argc, argv, list_backends)) {
+            return std::nullopt;
+        }
+        read_values();
+        read_presets();
+        check_combinations();
+        options_.pipeline.backend = choose_backend(backend_);
+        options_.automatic_backend = backend_ == "auto";
+        options_.pipeline.gpu_required = backend_ == "cuda";
+        options_.pipeline.effort = *std::ranges::find(efforts, effort_, [](Effort each) { return name_of(each); });
+        return options_;
+    }
+
+private:
+    using Text = const std::string&;
+    using Reader = std::function<void(Text)>;
+
+    // Scripts for llama-quantize may repeat its single options, and the last value counts.
+    enum class Repeats : std::uint8_t { refused, last_counts, all_count };
+
+    struct Value {
+        Reader read;
+        Repeats repeats;
+        std::size_t seen = 0;
+    };
+
+    CLI::Option* add(Text name, Text kind, Text help, Reader read, Repeats repeats = Repeats::refused) {
+        CLI::Option* option = app_.add_option(
+            name, [](const CLI::results_t&) { return true; }, help);
+        option->type_name(kind)->group(group_);
+        // An empty value is usually an unset shell variable, and must not pass for an absent option.
+        option->check([](Text text) { return text.empty() ? "the value is empty" : ""; });
+        if (repeats != Repeats::refused) {
+            option->take_all();
+        }
+        values_.emplace(option, Value{std::move(read), repeats});
+        return option;
+    }
+
+    template <class Target>
+    static Reader into(Target& target) {
+        return [&target](Text text) { target = text; };
+    }
+
+    static Reader onto(std::vector<std::string>& list) {
+        return [&list](Text text) { list.push_back(text); };
+    }
+
+    void add_flag(Text name, bool& flag, Text help) { app_.add_flag(name, flag, help)->group(group_); }
+
+    void add_job() {
+        add("INPUT", "PATH", "A GGUF file, a shard of one, or a checkpoint", into(options_.input))->required();
+        add("OUTPUT", "PATH", "As for llama-quantize, without --type. Default: ggml-model-PRESET.gguf", onto(words_));
+        add("PRESET", "", "In place of --type", onto(words_));
+        add("THREADS", "N", "In place of --threads", onto(words_));
+        add("-t,--type", "PRESETS", "A preset such as Q4_K_M, a list with commas, or all", into(type_));
+        add("-o,--output", "PATH", "Default: the input's name, with the preset in place of F16", into(options_.output));
+        app_.add_option("--effort", effort_, "How hard the encoders search. Default: normal")
+            ->transform(CLI::IsMember(names_of(efforts), CLI::ignore_case));
+        add_flag("--dry-run", options_.dry_run, "Print the plan and write no model");
+        add_flag("--json", options_.json, "Print the summary or the plan as JSON");
+        add_flag("-q,--quiet", options_.quiet, "Print only errors, and JSON if asked for");
+    }
+
+    void add_types() {
+        group_ = "Types and recipes";
+        PlanOptions& plan = options_.plan;
+        const auto add_type = [&](const char* name, Text help, const TensorType*& type) {
+            add(
+                name, "TYPE", help, [&type, name](Text text) { type = &parse_type(text, name); }, Repeats::last_counts);
+        };
+        add_flag("--pure", plan.pure, "Give every quantized tensor the preset's base type");
+        add_flag("--leave-output-tensor", plan.leave_output, "Copy output.weight as it is");
+        add_type("--output-tensor-type", "The type of the output head", plan.output_type);
+        add_type("--token-embedding-type", "The type of the embedding", plan.embedding_type);
+        const Reader read_rule = [&](Text text) { plan.type_rules.push_back(parse_type_rule(text, "--tensor-type")); };
+        add("--tensor-type", "PATTERN=TYPE", "A type for the names that match a regular expression. The first wins",
+            read_rule, Repeats::all_count);
+        const Reader read_rules = [this](Text path) { read_rule_file(path); };
+        add("--tensor-type-file", "PATH", "A file of such rules", read_rules, Repeats::all_count);
+        add("--recipe", "PATH", "Take the types from a recipe", into(options_.recipe));
+        add("--like", "PATH", "Take the types from another GGUF file", into(options_.like));
+        add("--save-recipe", "PATH", "Write the plan as a recipe, also in a dry run", into(options_.save_recipe));
+        add_flag("--strict", plan.strict, "Refuse to replace a type that cannot be used");
+        add_flag("--allow-requantize", plan.allow_requantize, "Let quantized tensors become another quantized type");
+    }
+
+    void add_imatrix() {
+        group_ = "Importance";
+        add("--imatrix", "PATH", "An importance matrix, in either of llama-imatrix's formats", into(options_.imatrix),
+            Repeats::last_counts);
+        add("--include-weights", "TEXT", "Use only the entries whose names hold this text",
+            onto(options_.plan.include_weights), Repeats::all_count);
+        add("--exclude-weights", "TEXT", "Use all other entries", onto(options_.plan.exclude_weights),
+            Repeats::all_count);
+    }
+
+    void add_outputs() {
+        group_ = "Outputs";
+        const Reader read_blocks = [this](Text list) {
+            for (const std::string_view block : split(list, ',')) {
+                options_.plan.pruned_blocks.insert(parse_between(block, 0U, any_count, "--prune-layers"));
+            }
+        };
+        add("--prune-layers", "A,B,...", "Remove these blocks", read_blocks, Repeats::all_count);
+        const Reader read_key = [this](Text text) { options_.plan.key_overrides.push_back(parse_key_override(text)); };
+        add("--override-kv", "KEY=KIND:VALUE", "Set a key. KIND is int, float, bool or str", read_key,
+            Repeats::all_count);
+        add("--out-dir", "PATH", "The folder for the outputs", into(options_.out_dir));
+        add("--report", "PATH", "Write a table of the outputs: JSON if the name ends in .json, or else Markdown",
+            into(options_.report));
+        add_flag("--force", options_.force, "Redo outputs that are up to date, and ignore earlier work");
+        add_flag("--keep-split", options_.plan.keep_split, "Write one shard for each shard of the input");
+        add("--split-max-size", "SIZE", "Write shards of at most this size, such as 48G",
+            [this](Text text) { options_.split_max_size = parse_size(text, "--split-max-size"); });
+        add("--split-count", "N", "Write this many shards",
+            [this](Text text) { options_.split_count = parse_between(text, 1, most_shards, "--split-count"); });
+        add("--shard", "I/N", "Write only shard I of N", [this](Text text) { options_.shard = parse_shard(text); });
+    }
+
+    void add_machine() {
+        group_ = "Machine (these never change the output)";
+        add("--threads", "N", "Default: one for each CPU that this process may use",
+            [this](Text text) { options_.pipeline.threads = parse_between(text, 1, most_threads, "--threads"); });
+        const Reader read_buffer = [this](Text text) {
+            options_.max_buffer_bytes = std::uint64_t{parse_between(text, 1U, any_count, "--max-buffer-size")} << 20;
+        };
+        add("--max-buffer-size", "MIB", "The most working memory, in MiB", read_buffer, Repeats::last_counts);
+        app_.add_option("--backend", backend_, "Default: the fastest")
+            ->transform(CLI::IsMember(names_of(backends, {"auto", "cuda"}), CLI::ignore_case))
+            ->group(group_);
+        add("--device", "N", "Which GPU, counted from 0",
+            [this](Text text) { options_.device = parse_between(text, 0, most_devices, "--device"); });
+        app_.add_option("--max-memory", options_.pipeline.gpu_memory, "The most GPU memory, such as 512M. Default: 1G")
+            ->type_name("SIZE")
+            ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+            ->group(group_);
+    }
+
+    void read_rule_file(Text path) {
+        const std::vector<TypeRule> rules = read_type_rules(path);
+        if (rules.empty()) {
+            warn(options_, fmt::format("{} holds no rule", path));
+        }
+        options_.plan.type_rules.insert(options_.plan.type_rules.end(), rules.begin(), rules.end());
+        options_.rule_files.emplace_back(path);
+    }
+
+    void read_values() {
+        for (CLI::Option* option : app_.parse_order()) {
+            const auto found = values_.find(option);
+            if (found == values_.end()) {
+                continue;
+            }
+            Value& value = found->second;
+            const std::string& text = option->results().at(value.seen++);
+            if (value.repeats == Repeats::last_counts && text != option->results().back()) {
+                warn(options_, fmt::format("{} is repeated, so {} replaces {}", option->get_name(),
+                                           option->results().back(), text));
+            }
+            try {
+                value.read(text);
+            } catch (const Error& error) {
+                throw UsageError(error);
+            }
+        }
+    }
+
+    void read_presets() {
+        if (const std::optional<int> threads = read_preset_arguments(type_, words_, options_)) {
+            if (given("--threads")) {
+                throw UsageError("--threads", "THREADS is given too", "leave out one of them");
+            }
+            options_.pipeline.threads = std::min(*threads, most_threads);
+        }
+    }
+
+    [[nodiscard]] bool given(Text name) const { return app_.count(name) > 0; }
+
+    void check_combinations() const {
+        constexpr std::array<std::array<const char*, 2>, 5> rivals{{{"--recipe", "--like"},
+                                                                    {"--include-weights", "--exclude-weights"},
+                                                                    {"--keep-split", "--split-max-size"},
+                                                                    {"--keep-split", "--split-count"},
+                                                                    {"--split-max-size", "--split-count"}}};
+        for (const auto& [one, other] : rivals) {
+            if (given(one) && given(other)) {
+                throw UsageError(one, fmt::format("it cannot go with {}", other), "leave out one of them");
+            }
+        }
+        if (options_.output && options_.out_dir) {
+            throw UsageError("--out-dir", "the output has a path already", "leave out one of them");
+        }
+        if (options_.output && options_.presets.size() > 1) {
+            throw UsageError(options_.output->string(), "several presets cannot share one output",
+                             "name a folder with --out-dir instead");
+        }
+        if (options_.save_recipe && options_.presets.size() > 1) {
+            throw UsageError("--save-recipe", "a recipe holds the plan of one preset", "name just one");
+        }
+        for (const char* filter : {"--include-weights", "--exclude-weights"}) {
+            if (given(filter) && !options_.imatrix) {
+                warn(options_, fmt::format("{} has no effect without --imatrix", filter));
+            }
+        }
+    }
+
+    CLI::App app_{"Quantizes a model to GGUF files, and checks the result.", "quantize"};
+    std::string group_ = "Options";
+    std::map<const CLI::Option*, Value> values_;
+
+    Options options_;
+    std::optional<std::string> type_;
+    std::vector<std::string> words_;  // The positional arguments after INPUT.
+    std::string backend_ = "auto";
+    std::string effort_ = "normal";
+};
 
 }  // namespace
 
@@ -82,80 +331,7 @@ std::string_view name_of(Effort effort) {
 }
 
 std::optional<Options> parse_options(int argc, const char* const* argv) {
-    Options options;
-    std::optional<std::string> type;
-    std::vector<std::string> words;
-    std::string backend = "auto";
-    std::string effort = "normal";
-
-    CLI::App app("Quantizes a model to a GGUF file, and checks the result.", "quantize");
-    app.footer(list_presets());
-    add_path(app, "INPUT", options.input, "A GGUF file, a shard of one, or a Hugging Face checkpoint folder")
-        ->required();
-    for (const char* name : {"OUTPUT", "PRESET", "THREADS"}) {
-        app.add_option_function<std::string>(name, [&](const std::string& word) { words.push_back(word); });
-    }
-    app.add_option_function<std::string>(
-           "-t,--type", [&](const std::string& list) { type = list; },
-           "A preset such as Q4_K_M, a list with commas, or all")
-        ->type_name("PRESETS");
-    add_path(app, "--out-dir", options.out_dir, "The folder for the outputs");
-    add_path(app, "--report", options.report,
-             "Write a table of the outputs: JSON if the name ends in .json, else Markdown");
-    app.add_flag("--force", options.force, "Redo outputs that are up to date, and ignore earlier work");
-    app.add_flag("--keep-split", options.plan.keep_split, "Write one shard for each shard of the input");
-    app.add_option_function<std::string>(
-        "--split-max-size",
-        [&](const std::string& size) { options.split_max_size = parse_size(size, "--split-max-size"); },
-        "Write shards of at most this size");
-    app.add_option_function<std::size_t>(
-           "--split-count", [&](std::size_t count) { options.split_count = count; }, "Write this many shards")
-        ->check(CLI::Range(1, 65535));
-    app.add_option_function<std::string>(
-        "--shard",
-        [&](const std::string& text) {
-            const auto parts = split(text, '/');
-            const std::size_t number = parse_number<std::uint16_t>(parts.front()).value_or(0);
-            const std::size_t count = parse_number<std::uint16_t>(parts.back()).value_or(0);
-            if (parts.size() != 2 || number == 0 || number > count) {
-                throw UsageError("--shard", fmt::format("'{}' is not I/N with I from 1 to N", text),
-                                 "write it as in --shard 2/8");
-            }
-            options.shard = ShardChoice{number - 1, count};
-        },
-        "Write only shard I of N");
-    app.add_option_function<std::uint32_t>(
-        "--max-buffer-size", [&](std::uint64_t mebibytes) { options.max_buffer_bytes = mebibytes << 20; },
-        "The most working memory, in MiB");
-    add_path(app, "-o,--output", options.output, "Default: the input's name, with the preset in place of F16");
-    add_path(app, "--imatrix", options.imatrix, "An importance matrix, in either of llama-imatrix's formats");
-    app.add_flag("--pure", options.plan.pure, "Give every quantized tensor the preset's base type");
-    app.add_option("--threads", options.pipeline.threads, "Default: one for each CPU that this process may use")
-        ->type_name("N")
-        ->check(CLI::Range(1, most_threads).description(""));
-    app.add_option("--backend", backend, "Default: the fastest. All write the same bytes")
-        ->transform(CLI::IsMember(names_of(backends, {"auto", "cuda"}), CLI::ignore_case));
-    app.add_option("--device", options.device, "Which GPU, counted from 0")
-        ->type_name("N")
-        ->check(CLI::Range(0, most_devices).description(""));
-    app.add_option("--max-memory", options.pipeline.gpu_memory, "The most GPU memory to use, such as 512M. Default: 1G")
-        ->type_name("SIZE")
-        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
-    app.add_option("--effort", effort, "How hard the encoders search. Default: normal")
-        ->transform(CLI::IsMember(names_of(efforts), CLI::ignore_case));
-    app.add_flag("--dry-run", options.dry_run, "Print the plan and write nothing");
-    app.add_flag("--json", options.json, "Print the summary or the plan as JSON");
-    app.add_flag("-q,--quiet", options.quiet, "Print only errors, and JSON if asked for");
-    if (!parse_command_line(app, argc, argv, list_backends)) {
-        return std::nullopt;
-    }
-
-    options.pipeline.threads = read_preset_arguments(type, words, options).value_or(options.pipeline.threads);
-    options.pipeline.backend = choose_backend(backend);
-    options.automatic_backend = backend == "auto";
-    options.pipeline.gpu_required = backend == "cuda";
-    options.pipeline.effort = *std::ranges::find_if(efforts, [&](Effort each) { return name_of(each) == effort; });
-    return options;
+    return OptionParser().parse(argc, argv);
 }
 
 }  // namespace quantlane

@@ -2,21 +2,59 @@
 
 #include <fmt/format.h>
 
+#include "apps/common/program.h"
 #include "lib/pipeline/output_name.h"
+#include "lib/recipe/like.h"
+#include "lib/source/gguf_source.h"
 
 namespace quantlane {
 
 Planning::Planning(const Options& options, const Source& source)
-    : options_(&options), source_(&source), presets_(options.presets) {
-    if (options.imatrix) {
-        imatrix_ = read_imatrix(*options.imatrix);
+    : options_(&options), source_(&source), presets_(options.presets), planner_(source, read_plan_options()) {}
+
+PlanOptions Planning::read_plan_options() {
+    const Options& options = *options_;
+    PlanOptions plan = options.plan;
+    plan.maker = {QUANTLANE_VERSION, std::string(name_of(options.pipeline.effort))};
+
+    Recipe recipe = read_recipe_option();
+    plan.recipe = std::move(recipe.rules);
+    if (presets_.empty()) {
+        if (recipe.preset == nullptr) {
+            throw UsageError("--recipe", "the recipe names no preset",
+                             "add a line such as `preset Q4_K_M`, or pass --type");
+        }
+        presets_.push_back(recipe.preset);
     }
+    if (options.imatrix) {
+        plan.imatrix = &imatrix_.emplace(read_imatrix(*options.imatrix));
+    }
+    return plan;
 }
 
-Plan Planning::plan_for(const Preset& preset) {
-    PlanOptions plan = options_->plan;
-    plan.imatrix = imatrix_ ? &*imatrix_ : nullptr;
-    return make_plan(*source_, preset, plan);
+Recipe Planning::read_recipe_option() {
+    const Options& options = *options_;
+    if (options.like) {
+        const GgufSource other(*options.like);
+        like_files_ = other.files();
+        return recipe_like(other);
+    }
+    return options.recipe ? read_recipe(*options.recipe) : Recipe();
+}
+
+void Planning::save_recipe(const Plan& plan) const {
+    const Options& options = *options_;
+    if (!options.save_recipe) {
+        return;
+    }
+    const auto is_also = [&](const std::filesystem::path& other) {
+        return std::filesystem::absolute(other).lexically_normal() ==
+               std::filesystem::absolute(*options.save_recipe).lexically_normal();
+    };
+    if (is_also(output_for(*plan.preset)) || (options.report && is_also(*options.report))) {
+        throw UsageError("--save-recipe", "that is also the name of an output", "choose another, such as my.recipe");
+    }
+    quantlane::save_recipe(plan, *options.save_recipe, inputs());
 }
 
 std::filesystem::path Planning::output_for(const Preset& preset) const {
@@ -34,7 +72,8 @@ std::filesystem::path Planning::output_for(const Preset& preset) const {
 std::vector<std::filesystem::path> Planning::inputs() const {
     std::vector<std::filesystem::path> files = source_->files();
     files.insert(files.end(), options_->rule_files.begin(), options_->rule_files.end());
-    for (const auto& file : {options_->imatrix, options_->recipe, options_->like}) {
+    files.insert(files.end(), like_files_.begin(), like_files_.end());
+    for (const auto& file : {options_->imatrix, options_->recipe}) {
         if (file) {
             files.push_back(*file);
         }

@@ -6,6 +6,7 @@
 
 #include "apps/quantize/options.h"
 #include "lib/plan/plan.h"
+#include "lib/recipe/recipe.h"
 
 namespace quantlane {
 
@@ -21,7 +22,10 @@ public:
     [[nodiscard]] const std::vector<const Preset*>& presets() const { return presets_; }
 
     // An Error concerns this preset alone.
-    Plan plan_for(const Preset& preset);
+    Plan plan_for(const Preset& preset) { return planner_.plan(preset); }
+
+    // Does nothing without --save-recipe.
+    void save_recipe(const Plan& plan) const;
 
     // Without a shard's suffix.
     [[nodiscard]] std::filesystem::path output_for(const Preset& preset) const;
@@ -30,10 +34,15 @@ public:
     [[nodiscard]] std::vector<std::filesystem::path> inputs() const;
 
 private:
+    PlanOptions read_plan_options();
+    Recipe read_recipe_option();
+
     const Options* options_;
     const Source* source_;
     std::vector<const Preset*> presets_;
+    std::vector<std::filesystem::path> like_files_;
     std::optional<Imatrix> imatrix_;
+    Planner planner_;
 };
 
 }  // namespace quantlane

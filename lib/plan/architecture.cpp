@@ -41,9 +41,11 @@ bool is_known_architecture(std::string_view name) {
     return has_word(known_names, name);
 }
 
-Architecture::Architecture(const Source& source)
-    : name(source.metadata().get<std::string>(keys::architecture).value_or("")), known(has_word(known_names, name)) {
-    for (const TensorInfo& tensor : source.tensors()) {
+Architecture::Architecture(const Metadata& stored, const Metadata& overrides, std::span<const TensorInfo> tensors) {
+    const auto holder = [&](std::string_view key) { return overrides.contains(key) ? &overrides : &stored; };
+    name = holder(keys::architecture)->get<std::string>(keys::architecture).value_or("");
+    known = is_known_architecture(name);
+    for (const TensorInfo& tensor : tensors) {
         if (const auto block = block_of(tensor.name)) {
             blocks = std::max(blocks, *block + 1);
         }
@@ -51,7 +53,7 @@ Architecture::Architecture(const Source& source)
         tied = tied && tensor.name != head_name;
     }
 
-    const auto count = [&](const char* key) { return source.metadata().get_count(name + key); };
+    const auto count = [&](const char* key) { return holder(name + key)->get_count(name + key); };
     blocks = count(".block_count").value_or(blocks);
     experts = count(".expert_count").value_or(0);
     const std::uint64_t heads = count(".attention.head_count").value_or(0);

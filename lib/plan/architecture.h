@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "lib/source/source.h"
+#include "formats/gguf/metadata.h"
+#include "formats/gguf/tensor_info.h"
 
 namespace quantlane {
 
@@ -13,7 +15,8 @@ bool is_known_architecture(std::string_view name);
 
 // What the choice of types needs to know about a model as a whole. No metadata key is required.
 struct Architecture {
-    explicit Architecture(const Source& source);
+    // A key of `overrides` hides that of `stored`.
+    Architecture(const Metadata& stored, const Metadata& overrides, std::span<const TensorInfo> tensors);
 
     std::string name;                 // Empty if the model states none.
     bool known = false;               // To llama.cpp 9222.

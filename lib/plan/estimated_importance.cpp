@@ -62,7 +62,11 @@ ImportanceEstimator::ImportanceEstimator(const Source& source, const Imatrix* im
 ImportanceEstimator::Values ImportanceEstimator::estimate(const TensorInfo& tensor) {
     const std::size_t length = tensor.row_length();
     if (tensor.name == (index_of_.contains(head_name) ? head_name : "token_embd.weight")) {
-        return estimate_head(length);
+        const auto [head, is_new] = by_norm_and_length_.try_emplace({"output_norm", length});
+        if (is_new) {
+            head->second = estimate_head(length);
+        }
+        return head->second;
     }
     const auto block = block_of(tensor.name);
     const auto* const row = std::ranges::find_if(normed_matrices, [&](const NormedMatrices& each) {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "formats/gguf/writer.h"
-#include "formats/imatrix.h"
+#include "lib/plan/plan_options.h"
 #include "lib/plan/presets.h"
 #include "lib/source/source.h"
 
@@ -30,7 +30,7 @@ struct PlannedTensor {
     // source is F32, F16, BF16 or of a block type. Under pruning, the name may differ from the source's.
     TensorInfo output;
 
-    std::string_view reason;  // Why this type, or the one that the fallback wanted. A few words.
+    std::string reason;  // The rule that chose this type, or the one that the fallback wanted. Safe to print.
     std::optional<Fallback> fallback{};
 
     // Empty, or a row length of values for each matrix of the tensor. Points into the Imatrix.
@@ -38,6 +38,8 @@ struct PlannedTensor {
 
     // Where the imatrix has nothing: null, or one row length of values for the whole tensor.
     std::shared_ptr<const std::vector<float>> estimated_importance{};
+
+    bool kept = false;  // One of those that presets never convert, with the source's type.
 };
 
 struct Plan {
@@ -51,13 +53,25 @@ struct Plan {
     std::vector<std::size_t> kept_shards;
 };
 
-struct PlanOptions {
-    bool pure = false;                 // The base type wherever it fits.
-    const Imatrix* imatrix = nullptr;  // Must outlive the plan.
-    bool keep_split = false;           // The source's order of tensors, and its shards.
+struct Survey;
+class ImportanceEstimator;
+
+// Plans any number of presets for one source. What does not depend on the preset is worked out once, and the plans
+// share their importances. Every fault that does not depend on the weights' values is an Error here.
+class Planner {
+public:
+    Planner(const Source& source, PlanOptions options);
+    Planner(const Planner&) = delete;
+    Planner& operator=(const Planner&) = delete;
+    ~Planner();
+
+    Plan plan(const Preset& preset);
+
+private:
+    std::unique_ptr<const Survey> survey_;
+    std::unique_ptr<ImportanceEstimator> estimator_;
 };
 
-// Every fault that does not depend on the weights' values is an Error here.
 Plan make_plan(const Source& source, const Preset& preset, const PlanOptions& options = {});
 
 }  // namespace quantlane

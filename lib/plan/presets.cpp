@@ -65,6 +65,8 @@ constexpr std::array table{
 };
 // clang-format on
 
+constexpr Preset copy{"COPY", {}, &type_named("F32"), &type_named("F32"), &type_named("F32"), {}, true};
+
 }  // namespace
 
 std::span<const Preset> presets() {
@@ -73,6 +75,9 @@ std::span<const Preset> presets() {
 
 const Preset* find_preset(std::string_view name) {
     const std::string upper = upper_case(name);
+    if (upper == copy.name) {
+        return &copy;
+    }
     const auto number = parse_number<std::uint32_t>(name);
     const auto* const found = std::ranges::find_if(table, [&](const Preset& each) {
         return number ? each.file_type == number : !upper.empty() && (each.name == upper || each.alias == upper);
@@ -88,7 +93,8 @@ const Preset& preset_named(std::string_view name, std::string_view subject) {
     for (const Preset& each : table) {
         known += fmt::format(" {}", each.name);
     }
-    throw Error(subject, fmt::format("there is no preset named '{}'", name), "choose one of" + known);
+    throw Error(subject, fmt::format("there is no preset named '{}'", name),
+                fmt::format("choose one of{} {}", known, copy.name));
 }
 
 bool needs_imatrix(const Preset& preset) {

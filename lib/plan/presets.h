@@ -17,8 +17,10 @@ struct Preset {
     const TensorType* head = nullptr;
     const TensorType* embedding = nullptr;
     std::string_view alias{};
+    bool copies = false;  // COPY: each tensor keeps its type unless a rule names another.
 };
 
+// All but COPY.
 std::span<const Preset> presets();
 
 // By name or alias in any letter case, or by file type. Null if there is none.

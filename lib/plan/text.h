@@ -1,4 +1,4 @@
-// Small steps in reading what users type.
+// Small steps in reading what users type, and in wording what they are told.
 #pragma once
 
 #include <algorithm>
@@ -42,6 +42,21 @@ std::optional<Number> parse_number(std::string_view text) {
     const char* const end = text.data() + text.size();
     const auto [stop, error] = std::from_chars(text.data(), end, number);
     return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
+
+// "1 tensor", "2 tensors".
+inline std::string count_of(std::size_t count, std::string_view noun) {
+    return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
+// "a, b, c, d, e and 7 more".
+inline std::string first_few(const std::vector<std::string>& items) {
+    constexpr std::size_t shown = 5;
+    std::string text;
+    for (std::size_t i = 0; i < std::min(items.size(), shown); ++i) {
+        text.append(i == 0 ? "" : ", ").append(items[i]);
+    }
+    return items.size() > shown ? text + " and " + std::to_string(items.size() - shown) + " more" : text;
 }
 
 }  // namespace quantlane

@@ -1,0 +1,15 @@
+// The reasons to refuse a plan.
+#pragma once
+
+#include "lib/plan/plan.h"
+#include "lib/plan/survey.h"
+
+namespace quantlane {
+
+// Whether the tensor goes from one block type to another, and so is rounded twice.
+bool is_requantized(const TensorType& from, const TensorType& to);
+
+// Throws an Error unless every tensor can and may get its type, and a reader can tell the types apart.
+void check_plan(const Plan& plan, const Survey& survey);
+
+}  // namespace quantlane

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "formats/imatrix.h"
+#include "lib/plan/key_overrides.h"
+#include "lib/plan/type_rules.h"
+
+namespace quantlane {
+
+// What the output's bytes depend on, beside the plan.
+struct Maker {
+    std::string version;
+    std::string effort;
+};
+
+// Everything but the preset that shapes a plan.
+struct PlanOptions {
+    bool pure = false;                 // The base type wherever it fits.
+    const Imatrix* imatrix = nullptr;  // Must outlive the plan.
+    bool keep_split = false;           // The source's order of tensors, and its shards.
+    bool strict = false;               // A fallback is an Error.
+    bool allow_requantize = false;     // From one block type to another.
+
+    // Parts of names that select the imatrix's entries.
+    std::vector<std::string> include_weights{};
+    std::vector<std::string> exclude_weights{};
+
+    // These beat the preset. lib/plan/demands.cpp has their order.
+    bool leave_output = false;
+    const TensorType* output_type = nullptr;
+    const TensorType* embedding_type = nullptr;
+    std::vector<TypeRule> type_rules{};
+    std::vector<TypeRule> recipe{};
+
+    std::set<std::uint64_t> pruned_blocks{};
+    std::vector<KeyOverride> key_overrides{};
+
+    std::optional<Maker> maker{};  // With it, the output records how it was made.
+};
+
+}  // namespace quantlane

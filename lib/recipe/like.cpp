@@ -1,0 +1,44 @@
+#include "lib/recipe/like.h"
+
+#include <algorithm>
+#include <map>
+
+#include "formats/error.h"
+#include "formats/gguf/keys.h"
+#include "lib/plan/settings.h"
+
+namespace quantlane {
+namespace {
+
+const Preset* stated_preset(const Metadata& metadata) {
+    const Preset* recorded = recorded_preset(metadata);
+    const auto file_type = metadata.get_count(keys::file_type);
+    return recorded == nullptr && file_type ? find_preset(std::to_string(*file_type)) : recorded;
+}
+
+// The preset whose base type holds the most weights.
+const Preset& nearest_preset(const Source& other) {
+    std::map<std::string_view, std::uint64_t> weights_by_type;
+    for (const TensorInfo& tensor : other.tensors()) {
+        weights_by_type[tensor.type->name] += tensor.weights();
+    }
+    return *std::ranges::max_element(presets(), {},
+                                     [&](const Preset& preset) { return weights_by_type[preset.base->name]; });
+}
+
+}  // namespace
+
+Recipe recipe_like(const Source& other) {
+    if (other.tensors().empty()) {
+        throw Error(other.path().string(), "holds no tensors", "give --like a model");
+    }
+    const Preset* stated = stated_preset(other.metadata());
+    Recipe recipe{stated != nullptr ? stated : &nearest_preset(other), {}};
+    const std::string origin = "--like " + other.path().filename().string();
+    for (const TensorInfo& tensor : other.tensors()) {
+        recipe.rules.push_back({.origin = origin, .type = tensor.type, .name = tensor.name});
+    }
+    return recipe;
+}
+
+}  // namespace quantlane

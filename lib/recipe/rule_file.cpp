@@ -1,0 +1,70 @@
+#include "lib/recipe/rule_file.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+#include "formats/error.h"
+#include "lib/plan/text.h"
+
+namespace quantlane {
+namespace {
+
+constexpr std::size_t largest_rule_file = 16 << 20;
+
+std::string read_rule_text(const std::filesystem::path& path) {
+    std::ifstream file(path, std::ios::binary);
+    std::string text;
+    std::array<char, 1 << 16> chunk{};
+    while (file.read(chunk.data(), chunk.size()).gcount() > 0) {
+        text.append(chunk.data(), static_cast<std::size_t>(file.gcount()));
+        if (text.starts_with("GGUF")) {
+            throw Error(path.string(), "is a GGUF file, not a text of rules", "pass it to --like to copy its types");
+        }
+        if (text.size() > largest_rule_file) {
+            throw Error(path.string(), fmt::format("is larger than {} MiB", largest_rule_file >> 20),
+                        "name a text file of rules");
+        }
+    }
+    if (!file.eof()) {
+        throw Error(path.string(), "cannot be read: " + std::generic_category().message(errno), "check the path");
+    }
+    if (text.find('\0') != std::string::npos) {
+        throw Error(path.string(), "is not UTF-8 text; it may be UTF-16", "save it as UTF-8");
+    }
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
+}
+
+}  // namespace
+
+std::vector<RuleLine> read_rule_lines(const std::filesystem::path& path) {
+    const std::string text = read_rule_text(path);
+    const std::string name = path.filename().string();
+    std::vector<RuleLine> lines;
+    std::size_t number = 0;
+    for (const std::string_view line : split(text, text.find('\n') == std::string::npos ? '\r' : '\n')) {
+        ++number;
+        if (const std::string_view content = trimmed(line.substr(0, line.find('#'))); !content.empty()) {
+            lines.push_back({fmt::format("{}:{}", name, number), std::string(content)});
+        }
+    }
+    return lines;
+}
+
+std::vector<TypeRule> read_type_rules(const std::filesystem::path& path) {
+    std::vector<TypeRule> rules;
+    for (const RuleLine& line : read_rule_lines(path)) {
+        std::istringstream words(line.text);
+        for (std::string word; words >> word;) {
+            rules.push_back(parse_type_rule(word, line.place));
+        }
+    }
+    return rules;
+}
+
+}  // namespace quantlane

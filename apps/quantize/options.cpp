@@ -35,12 +35,13 @@ std::vector<std::string> names_of(const Values& values, std::vector<std::string>
 }
 
 std::string list_presets() {
-    constexpr std::size_t per_line = 7;
-    std::string text = "Presets, in any letter case or by llama-quantize's number:";
-    for (std::size_t i = 0; i < presets().size(); ++i) {
-        text += fmt::format("{}{}", i % per_line == 0 ? "\n  " : " ", presets()[i].name);
+    constexpr std::size_t columns = 76;
+    std::string text = "Presets, in any letter case or by llama-quantize's number:\n  COPY";
+    for (const Preset& preset : presets()) {
+        const bool line_is_full = text.size() - text.rfind('\n') + preset.name.size() > columns;
+        text += fmt::format("{}{}", line_is_full ? "\n  " : " ", preset.name);
     }
-    return text + " COPY\n`all` stands for the quantized presets that stock runtimes know.";
+    return text + "\n`all` stands for the quantized presets that stock runtimes know.";
 }
 
 std::string list_backends() {

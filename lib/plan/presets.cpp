@@ -20,7 +20,7 @@ constexpr Preset preset(std::string_view name, std::optional<std::uint32_t> file
 }
 
 // clang-format off
-constexpr std::array table{
+constexpr std::array stock_presets{
     //     name   file type base       head    embedding, alias
     preset("F32",        0, "F32",     "F32",  "F32"),
     preset("F16",        1, "F16",     "F16",  "F16"),
@@ -58,12 +58,26 @@ constexpr std::array table{
     preset("TQ2_0",     37, "TQ2_0",   "Q6_K", "Q4_K"),
     preset("MXFP4_MOE", 38, "MXFP4",   "Q8_0", "Q8_0"),
     preset("NVFP4",     39, "NVFP4",   "Q6_K", "NVFP4"),
-    preset("TQ1P",      {}, "TQ1P",    "Q6_K", "Q4_K"),
-    preset("TQ2P",      {}, "TQ2P",    "Q6_K", "Q4_K"),
-    preset("TQ3P",      {}, "TQ3P",    "Q6_K", "Q6_K"),
-    preset("TQ4P",      {}, "TQ4P",    "Q8_0", "Q8_0"),
 };
+
+// By the number of planes, whatever the groups.
+constexpr std::array<std::string_view, 4> plane_heads     {"Q6_K", "Q6_K", "Q6_K", "Q8_0"};
+constexpr std::array<std::string_view, 4> plane_embeddings{"Q4_K", "Q4_K", "Q6_K", "Q8_0"};
 // clang-format on
+
+constexpr std::size_t plane_type_count = std::ranges::count(tensor_types, TypeKind::ternary_planes, &TensorType::kind);
+
+// Each TQ{K}P type is also a preset.
+constexpr auto table = [] {
+    std::array<Preset, stock_presets.size() + plane_type_count> all{};
+    auto* next = std::ranges::copy(stock_presets, all.data()).out;
+    for (const TensorType& type : tensor_types) {
+        if (type.kind == TypeKind::ternary_planes) {
+            *next++ = preset(type.name, {}, type.name, plane_heads[type.planes - 1], plane_embeddings[type.planes - 1]);
+        }
+    }
+    return all;
+}();
 
 constexpr Preset copy{"COPY", {}, &type_named("F32"), &type_named("F32"), &type_named("F32"), {}, true};
 

@@ -106,6 +106,7 @@ private:
 Json Json::parse(std::string_view text, const std::filesystem::path& file) {
     auto document = std::make_shared<Document>();
     document->file = file.string();
+    document->strings.reserve(text.size());  // Pages that stay unused cost nothing.
     Builder builder(*document);
     nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &builder);
     Json root;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "formats/error.h"
 #include "lib/import/architecture.h"
@@ -82,6 +83,22 @@ void score_by_merges(const Folder& folder, const Json& merges, std::vector<Token
 
 }  // namespace
 
+void MergeList::add(std::string_view left, std::string_view right) {
+    gguf::append<std::uint64_t>(bytes_, left.size() + 1 + right.size());
+    bytes_ += left;
+    bytes_ += ' ';
+    bytes_ += right;
+    ++count_;
+}
+
+MetadataEntry MergeList::into_entry(std::string key) && {
+    std::string header;
+    gguf::append(header, static_cast<std::uint32_t>(ValueType::string));
+    gguf::append(header, count_);
+    bytes_.replace(0, header_bytes, header);
+    return {std::move(key), ValueType::array, std::move(bytes_)};
+}
+
 Vocabulary read_bpe(const Folder& folder, const Json& tokenizer, std::uint32_t size) {
     const Json model = tokenizer["model"];
     if (const Json type = model["type"]; type && !type.equals("BPE")) {
@@ -106,9 +123,12 @@ Vocabulary read_bpe(const Folder& folder, const Json& tokenizer, std::uint32_t s
     vocabulary.splitter = splitter_of(tokenizer);
     for (const Json& merge : merges) {
         const auto [left, right] = read_merge(merge);
-        vocabulary.merges.push_back(merge.is_string() ? std::string(merge.text())
-                                                      : replace_all(left, " ", byte_level_space) + ' ' +
-                                                            replace_all(right, " ", byte_level_space));
+        if (merge.is_string() ||
+            (left.find(' ') == std::string_view::npos && right.find(' ') == std::string_view::npos)) {
+            vocabulary.merges.add(left, right);
+        } else {
+            vocabulary.merges.add(replace_all(left, " ", byte_level_space), replace_all(right, " ", byte_level_space));
+        }
     }
     return vocabulary;
 }
@@ -130,7 +150,7 @@ Vocabulary read_bpe_files(Folder& folder, std::uint32_t size, std::string_view s
                         fmt::format("line {} is not two tokens of vocab.json with a space between", number),
                         "download the file again");
         }
-        vocabulary.merges.emplace_back(line);
+        vocabulary.merges.add((*merge)[0], (*merge)[1]);
     }
     return vocabulary;
 }

@@ -12,6 +12,15 @@ namespace quantlane::checkpoint {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+std::string_view without_byte_order_mark(std::string_view text) {
+    constexpr std::string_view mark = "\xEF\xBB\xBF";
+    return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
+}  // namespace
+
 bool Folder::has(const fs::path& name) const {
     std::error_code left_to_the_reader;
     return fs::symlink_status(path_ / name, left_to_the_reader).type() != fs::file_type::not_found;
@@ -49,18 +58,16 @@ std::string Folder::read_bytes(const fs::path& name) {
 }
 
 std::string Folder::read_text(const fs::path& name) {
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    const std::string bytes = read_bytes(name);
-    const std::size_t start = bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-    return replace_all(std::string_view(bytes).substr(start), "\r\n", "\n");
+    return replace_all(without_byte_order_mark(read_bytes(name)), "\r\n", "\n");
 }
 
 Json Folder::read_json(const fs::path& name) {
     if (!has(name)) {
         return {};
     }
-    const std::string text = read_text(name);
-    if (const std::size_t first = text.find_first_not_of(" \t\n"); first == std::string::npos || text[first] != '{') {
+    const std::string bytes = read_bytes(name);
+    const std::string_view text = without_byte_order_mark(bytes);
+    if (const std::size_t first = text.find_first_not_of(" \t\r\n"); first == std::string::npos || text[first] != '{') {
         refuse_format(name, "a JSON object");
     }
     return Json::parse(text, path_ / name);

@@ -194,10 +194,13 @@ void add_flags(const Files& files, const Vocabulary& vocabulary, Metadata& metad
     }
 }
 
-void add_vocabulary(const Vocabulary& vocabulary, Metadata& metadata) {
+void add_vocabulary(Vocabulary vocabulary, Metadata& metadata) {
     std::vector<std::string_view> texts;
     std::vector<std::int32_t> types;
     std::vector<float> scores;
+    texts.reserve(vocabulary.tokens.size());
+    types.reserve(vocabulary.tokens.size());
+    scores.reserve(vocabulary.tokens.size());
     for (const Token& token : vocabulary.tokens) {
         texts.emplace_back(token.text);
         types.push_back(static_cast<std::int32_t>(token.type));
@@ -208,7 +211,7 @@ void add_vocabulary(const Vocabulary& vocabulary, Metadata& metadata) {
     metadata.set_array("tokenizer.ggml.tokens", texts);
     metadata.set_array("tokenizer.ggml.token_type", types);
     if (vocabulary.splitter) {
-        metadata.set_array("tokenizer.ggml.merges", vocabulary.merges);
+        metadata.set(std::move(vocabulary.merges).into_entry("tokenizer.ggml.merges"));
     } else {
         metadata.set_array("tokenizer.ggml.scores", scores);
     }
@@ -226,7 +229,7 @@ void add_tokenizer(Folder& folder, const Config& config, const Blueprint& model,
     }
     add_special_ids(folder, files, vocabulary, metadata);
     add_flags(files, vocabulary, metadata);
-    add_vocabulary(vocabulary, metadata);
+    add_vocabulary(std::move(vocabulary), metadata);
     add_chat_templates(folder, files.settings, metadata);
 }
 

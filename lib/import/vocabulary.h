@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/gguf/metadata.h"
 #include "formats/json.h"
 #include "lib/import/folder.h"
 
@@ -24,12 +25,25 @@ struct Token {
     float score = 0;
 };
 
+// Kept as GGUF stores it. There may be half a million, and a string for each would take longer than parsing them.
+class MergeList {
+public:
+    void add(std::string_view left, std::string_view right);
+    MetadataEntry into_entry(std::string key) &&;
+
+private:
+    static constexpr std::size_t header_bytes = sizeof(std::uint32_t) + sizeof(std::uint64_t);
+
+    std::string bytes_ = std::string(header_bytes, '\0');
+    std::uint64_t count_ = 0;
+};
+
 struct Vocabulary {
     std::vector<Token> tokens;  // By id, one for each row of the embedding.
 
     // The name of the runtime's text splitter. Byte-level BPE has one and merges; SentencePiece has scores instead.
     std::optional<std::string_view> splitter{};
-    std::vector<std::string> merges{};
+    MergeList merges{};
     bool space_prefix = true;  // SentencePiece puts a space before the text.
 };
 

@@ -130,6 +130,26 @@ TEST_CASE("FP8 scales may be BF16, and a scalar or a vector") {
     CHECK((Imported(checkpoint).bytes("blk.0.attn_output.weight") == expected));
 }
 
+TEST_CASE("each expert of an FP8 stack has its own blocks, also where the last is partial") {
+    Checkpoint checkpoint = make_qwen3({.blocks = 1, .experts = 2});
+    std::erase_if(checkpoint.tensors,
+                  [](const auto& entry) { return entry.first.find("experts") != std::string::npos; });
+    checkpoint.config["quantization_config"] = R"({"quant_method": "fp8", "weight_block_size": [64, 64]})";
+    const std::string prefix = "model.layers.0.mlp.experts.";
+    checkpoint.add(prefix + "down_proj", {2, 32, 48}, "BF16");
+    checkpoint.tensors[prefix + "gate_up_proj"] = {"F8_E4M3", {2, 96, 32}, std::string(6144, '\x38')};  // 1
+    std::string scales;
+    std::string up;
+    for (const float scale : {2.0F, 3.0F, 5.0F, 7.0F}) {
+        gguf::append(scales, scale);
+        for (int i = 0; i < (scale == 2 || scale == 5 ? 16 : 32) * 32; ++i) {
+            gguf::append(up, scale);
+        }
+    }
+    checkpoint.tensors[prefix + "gate_up_proj_scale_inv"] = {"F32", {2, 2, 1}, scales};
+    CHECK((Imported(checkpoint).bytes("blk.0.ffn_up_exps.weight") == up));
+}
+
 TEST_CASE("scales that cannot be placed are refused") {
     Checkpoint checkpoint =
         with_fp8_matrices(make_llama({.blocks = 1}), "F8_E4M3", {"null", ".weight_scale", 1, 1000}).narrow;

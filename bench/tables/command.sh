@@ -65,12 +65,5 @@ command_table() {
     "$bin/make_sample" "$in_memory/large.gguf" --layers 8 --width 2048 --vocabulary 32000
     race "Q4_K_M, a generated model of 0.6 G weights" "$runs" our_quantize "$in_memory/large.gguf" "$output" Q4_K_M 2 -- \
         our_quantize "$in_memory/large.gguf" "$output" Q4_K_M 1
-
-    echo
-    heading "Checkpoint input" "GPT-2 from its F32 checkpoint, with no F16 file in between." \
-        Preset "From F16, s" "From the checkpoint, s" Ratio
-    cp -rL "$cache/models/gpt2" "$in_memory/checkpoint"
-    race Q4_K_M "$runs" our_quantize "$model" "$output" Q4_K_M "$threads" -- \
-        our_quantize "$in_memory/checkpoint" "$output" Q4_K_M "$threads"
     rm -r "${in_memory:?}"/*
 }

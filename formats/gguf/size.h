@@ -24,7 +24,8 @@ public:
         return sum;
     }
 
-    [[nodiscard]] std::uint64_t file_bytes() const { return align_up(header_bytes_, alignment_) + data_bytes_; }
+    [[nodiscard]] std::uint64_t data_start() const { return align_up(header_bytes_, alignment_); }
+    [[nodiscard]] std::uint64_t file_bytes() const { return data_start() + data_bytes_; }
 
 private:
     static constexpr std::uint64_t u32 = 4;

@@ -98,9 +98,6 @@ OutputFile::OutputFile(fs::path path, std::uint64_t size, std::span<const fs::pa
         }
         set_size(space_promised);
     } catch (...) {
-        if (work_ && space_needed() < size_) {
-            work_->leave();  // An earlier run's work is not lost to a refusal.
-        }
         discard();
         throw;
     }

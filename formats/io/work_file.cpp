@@ -72,14 +72,20 @@ std::unique_ptr<WorkFile> WorkFile::hold(const std::filesystem::path& output, st
 }
 
 WorkFile::WorkFile(std::filesystem::path path, int locked_descriptor)
-    : name_(std::move(path), /*worth_resuming=*/true), descriptor_(locked_descriptor) {}
+    : name_(std::move(path), /*worth_resuming=*/true),
+      descriptor_(locked_descriptor),
+      inherited_(lseek(descriptor_, 0, SEEK_END) > 0) {
+    if (inherited_) {
+        name_.release();
+    }
+}
 
 // The name goes while the lock is held. Afterwards it may be another run's.
 WorkFile::~WorkFile() {
-    if (!left_ && has_name(descriptor_, path())) {
+    name_.release();
+    if (!inherited_ && has_name(descriptor_, path())) {
         unlink(path().c_str());
     }
-    name_.release();
     close(descriptor_);
 }
 
@@ -87,11 +93,6 @@ bool WorkFile::rename_to(const std::filesystem::path& output) {
     name_.release();
     errno = ENOENT;  // If someone removed the file, and another run has made it anew.
     return has_name(descriptor_, path()) && rename(path().c_str(), output.c_str()) == 0;
-}
-
-void WorkFile::leave() {
-    name_.release();
-    left_ = true;
 }
 
 bool write_at(int descriptor, std::uint64_t offset, std::span<const std::byte> bytes) {

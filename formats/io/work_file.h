@@ -12,7 +12,8 @@
 namespace quantlane {
 
 // Unfinished work that outlives a kill: a hidden file beside an output, under a name that the next run finds again.
-// One process holds it at a time. It is removed when this object goes, and by Ctrl-C.
+// One process holds it at a time. A new one is removed when this object goes, and by Ctrl-C. One that an earlier run
+// left is removed only when it has served, so that no mishap costs more than the run that it happens to.
 class WorkFile {
 public:
     // .OUTPUT.KIND
@@ -34,13 +35,13 @@ public:
     // Returns false on failure, and sets errno.
     bool rename_to(const std::filesystem::path& output);
 
-    // The file stays for a later run.
-    void leave();
+    // The file goes with this object, even if it is an earlier run's.
+    void mark_as_served() { inherited_ = false; }
 
 private:
     TemporaryName name_;
     int descriptor_;
-    bool left_ = false;
+    bool inherited_;
 };
 
 // Writes all of `bytes`, or returns false and sets errno.

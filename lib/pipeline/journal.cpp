@@ -55,4 +55,11 @@ void Journal::write(std::size_t tensor, const Entry& entry) const {
     }
 }
 
+void Journal::remove() {
+    if (file_ != nullptr) {
+        file_->mark_as_served();
+        file_.reset();
+    }
+}
+
 }  // namespace quantlane

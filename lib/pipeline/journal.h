@@ -39,6 +39,9 @@ public:
     [[nodiscard]] Entry entry_for(const Tally& tally) const;
     void write(std::size_t tensor, const Entry& entry) const;
 
+    // Once the file is complete.
+    void remove();
+
 private:
     std::unique_ptr<WorkFile> file_;
     std::uint64_t seed_;

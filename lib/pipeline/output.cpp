@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "formats/gguf/size.h"
+
 namespace quantlane {
 namespace {
 
@@ -41,14 +43,20 @@ void Output::lay_out(Effort effort) {
     std::vector<PlannedTensor> kept;
     for (PlannedFile& file : files_) {
         const std::span<const PlannedTensor> planned = tensors_of(file);
-        std::vector<TensorInfo> tensors = output_tensors(planned);
         record({fingerprint_, {}}, file.metadata);
-        file.bytes = lay_out_gguf(file.metadata, tensors).file_bytes;
-        file.metadata = without_large_copies(file.metadata, source_->metadata());
-        file.first_tensor = kept.size();
-        for (std::size_t i = 0; i < tensors.size(); ++i) {
-            kept.emplace_back(planned[i]).output.offset = tensors[i].offset;
+        GgufSize size(file.metadata);
+        for (const PlannedTensor& tensor : planned) {
+            size = size.with(tensor.output);
         }
+        file.bytes = size.file_bytes();
+        file.first_tensor = kept.size();
+        std::uint64_t offset = size.data_start();
+        const std::uint32_t alignment = alignment_of(file.metadata);
+        for (const PlannedTensor& tensor : planned) {
+            kept.emplace_back(tensor).output.offset = offset;
+            offset += align_up(tensor.output.bytes(), alignment);
+        }
+        file.metadata = without_large_copies(file.metadata, source_->metadata());
     }
     plan_.tensors = std::move(kept);
 }
@@ -65,7 +73,7 @@ std::span<const PlannedTensor> Output::tensors_of(const PlannedFile& file) const
     return std::span(plan_.tensors).subspan(file.first_tensor, file.tensor_count);
 }
 
-Metadata Output::metadata_of(const PlannedFile& file, const DataHashes& hashes) const {
+std::vector<std::byte> Output::header_of(const PlannedFile& file, const DataHashes& hashes) const {
     std::vector<MetadataEntry> entries = file.metadata.entries();
     for (MetadataEntry& entry : entries) {
         if (entry.bytes.empty()) {
@@ -74,12 +82,15 @@ Metadata Output::metadata_of(const PlannedFile& file, const DataHashes& hashes) 
     }
     Metadata metadata(std::move(entries));
     record({fingerprint_, hashes}, metadata);
-    return metadata;
+    std::vector<TensorInfo> tensors = output_tensors(tensors_of(file));
+    return lay_out_gguf(metadata, tensors).header;
 }
 
-std::vector<std::byte> Output::header_of(const PlannedFile& file, const DataHashes& hashes) const {
-    std::vector<TensorInfo> tensors = output_tensors(tensors_of(file));
-    return lay_out_gguf(metadata_of(file, hashes), tensors).header;
+bool Output::is_header_of(const PlannedFile& file, const DataHashes& hashes, const GgufHeader& header) const {
+    Metadata expected = file.metadata;
+    record({fingerprint_, hashes}, expected);
+    return without_large_copies(header.metadata, source_->metadata()) == expected &&
+           std::ranges::equal(header.tensors, tensors_of(file), {}, {}, &PlannedTensor::output);
 }
 
 std::uint64_t total_weights(const Plan& plan) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "formats/gguf/reader.h"
 #include "lib/pipeline/provenance.h"
 #include "lib/plan/plan.h"
 
@@ -36,7 +37,7 @@ public:
 
     // For one of files().
     [[nodiscard]] std::span<const PlannedTensor> tensors_of(const PlannedFile& file) const;
-    [[nodiscard]] Metadata metadata_of(const PlannedFile& file, const DataHashes& hashes) const;
+    [[nodiscard]] bool is_header_of(const PlannedFile& file, const DataHashes& hashes, const GgufHeader& header) const;
     [[nodiscard]] std::vector<std::byte> header_of(const PlannedFile& file, const DataHashes& hashes) const;
 
 private:

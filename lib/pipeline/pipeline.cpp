@@ -138,9 +138,7 @@ private:
     }
 
     void finish_complete_outputs() {
-        const std::vector<Target*> complete = targets(/*only_complete_outputs=*/true);
-        in_parallel(complete, &Target::write_header);
-        read_back(complete, options_);
+        seal_and_read_back(targets(/*only_complete_outputs=*/true), options_);
         drop_failed_outputs();
         in_parallel(targets(/*only_complete_outputs=*/true), &Target::sync);
         pending_.remove_if([](Pending& output) {

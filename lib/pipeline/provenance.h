@@ -1,4 +1,4 @@
-// What a file was made from, as hashes that its metadata records. docs/publishing.md defines them.
+// What a file was made from, as hashes that its metadata records. docs/batches.md defines them.
 #pragma once
 
 #include <cstdint>

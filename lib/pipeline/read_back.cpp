@@ -22,7 +22,7 @@ void require_match(bool matches, const Target& target, std::string_view part) {
 
 }  // namespace
 
-void read_back(std::span<Target* const> targets, const PipelineOptions& options) {
+void seal_and_read_back(std::span<Target* const> targets, const PipelineOptions& options) {
     std::vector<Place> places;
     Slabs slabs;
     for (Target* target : targets) {
@@ -41,9 +41,11 @@ void read_back(std::span<Target* const> targets, const PipelineOptions& options)
         Buffer buffer;
         while (const auto job = jobs.take()) {
             if (*job < targets.size()) {
-                const Target& target = *targets[*job];
-                target.outcome().attempt(*job,
-                                         [&] { require_match(target.has_planned_header(), target, "the header"); });
+                Target& target = *targets[*job];
+                target.outcome().attempt(*job, [&] {
+                    target.write_header();
+                    require_match(target.has_planned_header(), target, "the header");
+                });
                 continue;
             }
             const SlabRange range = slabs[*job - targets.size()];

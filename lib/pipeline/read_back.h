@@ -7,8 +7,8 @@
 
 namespace quantlane {
 
-// Reads each file's header, and the tensors that this run wrote. One that differs from what was written fails its
-// output.
-void read_back(std::span<Target* const> targets, const PipelineOptions& options);
+// Writes each complete file's header, then reads it back, with the tensors that this run wrote. Whatever differs from
+// what was written fails its output.
+void seal_and_read_back(std::span<Target* const> targets, const PipelineOptions& options);
 
 }  // namespace quantlane

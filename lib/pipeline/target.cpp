@@ -27,13 +27,14 @@ void Target::claim_finished_file() {
     }
     try {
         InputFile finished(path());
-        const std::optional<Provenance> recorded = recorded_in(read_gguf(finished).metadata);
+        const GgufHeader header = read_gguf(finished);
+        const std::optional<Provenance> recorded = recorded_in(header.metadata);
         if (!recorded) {
             notice(made_again, "it did not record what it was made from");
         } else if (recorded->fingerprint != output_->fingerprint()) {
             notice(made_again, describe_change(recorded->fingerprint, output_->fingerprint()));
-        } else if (!is_as_planned(finished, recorded->data)) {
-            notice(made_again, "its header was not the planned one");
+        } else if (finished.size() != file_->bytes || !output_->is_header_of(*file_, recorded->data, header)) {
+            notice(made_again, "its header or its size was not the planned one");
         } else {
             finished_hashes_ = recorded->data;
             reader_ = std::move(finished);
@@ -183,16 +184,14 @@ void Target::write_header() {
 
 bool Target::has_planned_header() const {
     try {
-        return !staged_ || is_as_planned(InputFile(staged_->staged_path()), data_hashes());
+        if (!staged_) {
+            return true;
+        }
+        const InputFile file(staged_->staged_path());
+        return file.size() == file_->bytes && output_->is_header_of(*file_, data_hashes(), read_gguf(file));
     } catch (const Error&) {
         return false;  // The reader's message would name the staged file, and advise a new download.
     }
-}
-
-bool Target::is_as_planned(const InputFile& file, const DataHashes& hashes) const {
-    const GgufHeader header = read_gguf(file);
-    return file.size() == file_->bytes && header.metadata == output_->metadata_of(*file_, hashes) &&
-           std::ranges::equal(header.tensors, tensors(), {}, {}, &PlannedTensor::output);
 }
 
 void Target::sync() {
@@ -202,7 +201,9 @@ void Target::sync() {
 }
 
 void Target::commit() {
-    journal_.reset();
+    if (journal_) {
+        journal_->remove();
+    }
     reader_.reset();
     if (staged_) {
         staged_->commit();

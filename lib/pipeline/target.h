@@ -66,7 +66,6 @@ public:
 
 private:
     [[nodiscard]] std::uint64_t offset_of(std::size_t tensor, std::uint64_t first_weight) const;
-    [[nodiscard]] bool is_as_planned(const InputFile& file, const DataHashes& hashes) const;
     void settle_finished_file();
     void settle_journal();
     void make_missing(std::size_t tensor);

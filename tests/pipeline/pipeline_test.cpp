@@ -17,6 +17,7 @@
 #include "formats/io/work_file.h"
 #include "formats/registry.h"
 #include "lib/pipeline/slabs.h"
+#include "lib/pipeline/target.h"
 #include "lib/source/gguf_source.h"
 #include "tests/support/catch.h"
 #include "tests/support/models.h"
@@ -274,18 +275,46 @@ TEST_CASE("bytes that change on their way to the disk fail the run", "[pipeline]
             write_file(path, bytes);
         };
     }
-    SECTION("the magic number, a key or a tensor's name") {
-        const std::string text = GENERATE(std::string("GGUF"), std::string("file_type"), matrix);
-        damage = [text](const fs::path& path) { flip_bit(path, read_file(path).find(text)); };
-        part = "the header";
-    }
-    SECTION("a lost end") {
-        damage = [&](const fs::path& path) { fs::resize_file(path, fs::file_size(path) - 1); };
+    SECTION("a wrong size") {
+        damage = [&](const fs::path& path) { fs::resize_file(path, fs::file_size(path) + 1); };
         part = "the header";
     }
     CHECK(run_with_damage(job, damage) ==
           job.output.string() + ": " + part + " read back differently from what was written");
     CHECK_FALSE(fs::exists(job.output));
+}
+
+TEST_CASE("a header that changes on its way to the disk is noticed", "[pipeline]") {
+    const std::string text = GENERATE(as<std::string>(), "GGUF", "file_type", "long text", "hash.data", matrix);
+    Model model = one_tensor({256, 2});
+    model.metadata.set("general.description", "long text" + std::string(2000, '.'));
+    const Job job(model, "Q8_0");
+    const Output output(job.source, job.plan, job.output, Effort::normal);
+    Outcome outcome;
+    Target target(output, output.files().front(), outcome);
+    target.stage({}, /*resume=*/false, 0);
+    target.write_header();
+    CHECK(target.has_planned_header());
+
+    const fs::path partial = WorkFile::path_for(job.output, "partial");
+    flip_bit(partial, read_file(partial).find(text));
+    CHECK_FALSE(target.has_planned_header());
+}
+
+TEST_CASE("a quantized source gives the bytes of its decoded weights", "[pipeline]") {
+    const std::string stored = GENERATE("TQ3P", "Q4_K_M", "IQ4_NL");
+    const std::string wanted = GENERATE("F32", "F16", "Q5_0");
+    CAPTURE(stored, wanted);
+    const Job first(one_tensor({768, 200}), stored);
+    first.run();
+    std::vector<float> weights(std::size_t{768} * 200);
+    const std::string blocks = first.first_tensor();
+    decode(*first.plan.preset->base, std::as_bytes(std::span(blocks)), weights, Backend::scalar);
+
+    const GgufSource quantized(first.output);
+    const Plan plan = make_plan(first.source, preset_named(wanted), {.pure = true});
+    write_model(quantized, plan, first.folder / "again.gguf");
+    CHECK(read_file(first.folder / "again.gguf").ends_with(encode_at_once(type_named(wanted), weights, {})));
 }
 
 TEST_CASE("a write that fails half-way is an error with the system's reason", "[pipeline][hard-case]") {

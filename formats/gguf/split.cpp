@@ -163,4 +163,21 @@ std::filesystem::path shard_name(const std::filesystem::path& model, std::size_t
     return fmt::format("{}-{:05}-of-{:05}{}", prefix, index + 1, count, gguf_extension);
 }
 
+std::vector<std::filesystem::path> shards_implied_by(const std::filesystem::path& path) {
+    constexpr std::string_view suffix = "-#####-of-#####";
+    const std::string stem = path.stem().string();
+    const std::size_t count = ends_like(stem, suffix) ? std::stoul(stem.substr(stem.rfind('-') + 1)) : 0;
+    if (count < 2) {
+        return {path};
+    }
+    std::vector<std::filesystem::path> paths;
+    paths.reserve(count);
+    for (std::size_t number = 1; number <= count; ++number) {
+        paths.push_back(path.parent_path() / fmt::format("{}-{:05}-of-{:05}{}",
+                                                         stem.substr(0, stem.size() - suffix.size()), number, count,
+                                                         path.extension().string()));
+    }
+    return paths;
+}
+
 }  // namespace quantlane

@@ -53,4 +53,7 @@ std::filesystem::path without_shard_suffix(const std::filesystem::path& path);
 // model-00002-of-00003.gguf for index 1 of 3, given model, model.gguf or any shard of it.
 std::filesystem::path shard_name(const std::filesystem::path& model, std::size_t index, std::size_t count);
 
+// All the shards that a name such as model-00002-of-00003.safetensors implies, in order. Otherwise `path` alone.
+std::vector<std::filesystem::path> shards_implied_by(const std::filesystem::path& path);
+
 }  // namespace quantlane

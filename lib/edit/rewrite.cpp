@@ -1,0 +1,134 @@
+#include "lib/edit/rewrite.h"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <numeric>
+
+#include "formats/error.h"
+#include "formats/gguf/reader.h"
+#include "formats/io/output_file.h"
+#include "lib/pipeline/buffer.h"
+#include "lib/pipeline/checksum.h"
+#include "lib/pipeline/parallel.h"
+#include "lib/pipeline/slabs.h"
+
+namespace quantlane {
+namespace {
+
+using TensorHashes = std::vector<std::atomic<std::uint64_t>>;
+
+// Has `fill` fetch each slab, given its tensor and its offset in that, and returns the hashes of what it fetched.
+TensorHashes hash_tensors(std::span<const TensorInfo> tensors,
+                          const std::function<void(std::size_t, std::uint64_t, std::span<std::byte>)>& fill) {
+    Slabs slabs;
+    for (const TensorInfo& tensor : tensors) {
+        slabs.add_tensor(tensor.weights());
+    }
+    TensorHashes hashes(tensors.size());
+    run_in_parallel(slabs.size(), default_threads(), [&](Jobs& jobs) {
+        Buffer buffer;
+        while (const auto job = jobs.take()) {
+            const SlabRange range = slabs[*job];
+            const TensorType& type = *tensors[range.tensor].type;
+            fill(range.tensor, type.bytes_for(range.first_weight), buffer.resize(type.bytes_for(range.weights)));
+            hashes[range.tensor] += hash_slabs(type, range.first_weight, buffer.bytes());
+        }
+    });
+    return hashes;
+}
+
+// The reader's own message would name the staged file, and advise a new download.
+bool has_header_of(const InputFile& file, const Shard& shard) {
+    try {
+        const GgufHeader header = read_gguf(file);
+        return header.metadata == shard.metadata && header.tensors == shard.tensors;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+void copy_and_verify(const Source& source, const Shard& shard, OutputFile& output) {
+    const auto mismatch = [&](std::string_view part) {
+        return Error(output.path().string(), fmt::format("{} read back differently from what was written", part),
+                     "nothing was changed; check the disk and the memory, then run this again");
+    };
+    output.write(0, shard.layout.header);
+    const TensorHashes written = hash_tensors(shard.tensors, [&](std::size_t tensor, std::uint64_t offset, auto bytes) {
+        source.read(shard.first_tensor + tensor, offset, bytes);
+        output.write(shard.tensors[tensor].offset + offset, bytes);
+    });
+
+    const InputFile file(output.staged_path());
+    if (!has_header_of(file, shard)) {
+        throw mismatch("the header");
+    }
+    const TensorHashes found = hash_tensors(shard.tensors, [&](std::size_t tensor, std::uint64_t offset, auto bytes) {
+        file.read(shard.tensors[tensor].offset + offset, bytes);
+    });
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        if (found[i] != written[i]) {
+            throw mismatch("tensor " + shard.tensors[i].name);
+        }
+    }
+}
+
+std::vector<Shard> cut_as_source(const Source& source, const Metadata& metadata) {
+    std::vector<std::size_t> starts = source.shard_sizes();
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
+    return split_at(metadata, source.tensors(), starts, source.path().string());
+}
+
+}  // namespace
+
+bool recuts(const Source& source, const Arrangement& arrangement) {
+    return arrangement.split || (arrangement.output && source.shard_sizes().size() > 1);
+}
+
+std::vector<RewrittenFile> arrange_files(const Source& source, const Metadata& metadata,
+                                         const Arrangement& arrangement) {
+    const std::filesystem::path output = arrangement.output.value_or(source.path());
+    if (!arrangement.split && (arrangement.merge || source.shard_sizes().size() == 1)) {
+        return {{output, as_one_file(metadata, source.tensors())}};
+    }
+    std::vector<Shard> shards =
+        arrangement.split ? split_into_shards(metadata, source.tensors(), *arrangement.split, source.path().string())
+                          : cut_as_source(source, metadata);
+    if (!arrangement.output) {
+        return {{output, std::move(shards.front())}};
+    }
+    if (std::error_code absent; !output.has_filename() || std::filesystem::is_directory(output, absent)) {
+        throw Error(output.string(), "the output is a folder", "give -o the name that the shards' names start with");
+    }
+    std::vector<RewrittenFile> files;
+    files.reserve(shards.size());
+    for (Shard& shard : shards) {
+        files.push_back({shard_name(output, files.size(), shards.size()), std::move(shard)});
+    }
+    return files;
+}
+
+void rewrite(const Source& source, std::span<const RewrittenFile> files,
+             std::span<const std::filesystem::path> inputs) {
+    std::deque<OutputFile> outputs;
+    std::uint64_t space_promised = 0;
+    for (const RewrittenFile& file : files) {
+        space_promised += outputs
+                              .emplace_back(file.path, file.contents.layout.file_bytes, inputs,
+                                            OutputFile::Staging::unnamed, space_promised)
+                              .space_needed();
+    }
+    for (std::size_t i = 0; i < files.size(); ++i) {
+        copy_and_verify(source, files[i].contents, outputs[i]);
+    }
+    for (OutputFile& output : outputs) {
+        output.sync();
+    }
+    for (OutputFile& output : outputs) {
+        output.commit();
+    }
+}
+
+}  // namespace quantlane

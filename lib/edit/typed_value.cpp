@@ -1,0 +1,158 @@
+#include "lib/edit/typed_value.h"
+
+#include <fmt/format.h>
+#include <utf8proc.h>
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "formats/error.h"
+#include "formats/gguf/values.h"
+#include "formats/json.h"
+#include "lib/plan/text.h"
+
+namespace quantlane {
+namespace {
+
+constexpr std::string_view array_suffix = "[]";
+
+void require_utf8(std::string_view key, std::string_view text) {
+    const auto* const bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+    for (std::size_t at = 0; at < text.size();) {
+        utf8proc_int32_t character = 0;
+        const auto length = utf8proc_iterate(bytes + at, static_cast<utf8proc_ssize_t>(text.size() - at), &character);
+        if (length < 1) {
+            throw Error(key, fmt::format("the text is not UTF-8 at byte {}", at), "convert it to UTF-8");
+        }
+        at += static_cast<std::size_t>(length);
+    }
+}
+
+std::optional<bool> parse_truth(std::string_view text) {
+    const std::string word = upper_case(text);
+    return word == "TRUE" || word == "FALSE" ? std::optional(word == "TRUE") : std::nullopt;
+}
+
+template <class T>
+void append_parsed(MetadataEntry& entry, std::string_view text) {
+    const auto refusal = [&](std::string_view expected) {
+        return Error(entry.key, fmt::format("{} cannot hold \"{}\"", gguf::name_of(gguf::value_type_of<T>()), text),
+                     fmt::format("give {}, or change the type, as in {}:string=VALUE", expected, entry.key));
+    };
+    if constexpr (std::is_same_v<T, std::string_view>) {
+        require_utf8(entry.key, text);
+        gguf::append(entry.bytes, text);
+    } else if constexpr (std::is_same_v<T, bool>) {
+        const std::optional<bool> truth = parse_truth(trimmed(text));
+        if (!truth) {
+            throw refusal("true or false");
+        }
+        gguf::append(entry.bytes, *truth);
+    } else {
+        const std::optional<T> number = parse_number<T>(trimmed(text));
+        if (!number || !std::isfinite(*number)) {
+            throw refusal(fmt::format("a {}number from {} to {}", std::is_integral_v<T> ? "whole " : "",
+                                      +std::numeric_limits<T>::lowest(), +std::numeric_limits<T>::max()));
+        }
+        gguf::append(entry.bytes, *number);
+    }
+}
+
+void append_value(MetadataEntry& entry, ValueType type, std::string_view text) {
+    // Zeros are a well-formed value of every type, and reading one names the C++ type.
+    const std::string zeros(sizeof(gguf::ArrayHead), '\0');
+    std::string_view sample = zeros;
+    gguf::take_value(type, sample, [&]<class T>(const T&) {
+        if constexpr (std::is_same_v<T, gguf::ArrayHead>) {
+            throw Error(entry.key, "is an array of arrays, which cannot be typed in", "remove it, or state a new type");
+        } else {
+            append_parsed<T>(entry, text);
+        }
+    });
+}
+
+// Numbers are not read as JSON, which would round large integers.
+std::vector<std::string> elements_of(std::string_view key, KeyType type, std::string_view list) {
+    if (!list.starts_with('[') || !list.ends_with(']')) {
+        throw Error(key, fmt::format("is of type {}, but the value is not a list", type.name()),
+                    R"(write it as JSON, such as [1, 2] or ["a", "b"])");
+    }
+    std::vector<std::string> elements;
+    if (type.element == ValueType::string) {
+        for (const Json& element : Json::parse(list, key)) {
+            elements.emplace_back(element.text());
+        }
+    } else if (const std::string_view inner = trimmed(list.substr(1, list.size() - 2)); !inner.empty()) {
+        for (const std::string_view element : split(inner, ',')) {
+            elements.emplace_back(element);
+        }
+    }
+    return elements;
+}
+
+std::string brief_text(std::string_view text) {
+    constexpr std::size_t longest = 40;
+    if (text.size() > longest) {
+        return fmt::format("({} bytes)", text.size());
+    }
+    return fmt::format("\"{}\"", text);
+}
+
+}  // namespace
+
+KeyType KeyType::of(const MetadataEntry& entry) {
+    const auto head = gguf::array_head(&entry);
+    return {head ? head->element_type : entry.type, head.has_value()};
+}
+
+std::optional<KeyType> KeyType::named(std::string_view name) {
+    const bool is_array = name.ends_with(array_suffix);
+    const std::string wanted = upper_case(name.substr(0, name.size() - (is_array ? array_suffix.size() : 0)));
+    for (std::size_t id = 0; id < gguf::value_type_names.size(); ++id) {
+        const auto type = static_cast<ValueType>(id);
+        if (type != ValueType::array && upper_case(gguf::name_of(type)) == wanted) {
+            return KeyType{type, is_array};
+        }
+    }
+    return std::nullopt;
+}
+
+std::string KeyType::name() const {
+    return fmt::format("{}{}", gguf::name_of(element), is_array ? array_suffix : "");
+}
+
+MetadataEntry parse_entry(std::string_view key, KeyType type, std::string_view text) {
+    MetadataEntry entry{std::string(key), type.is_array ? ValueType::array : type.element, {}};
+    if (!type.is_array) {
+        append_value(entry, type.element, text);
+        return entry;
+    }
+    const std::vector<std::string> elements = elements_of(key, type, trimmed(text));
+    gguf::append(entry.bytes, static_cast<std::uint32_t>(type.element));
+    gguf::append<std::uint64_t>(entry.bytes, elements.size());
+    for (const std::string& element : elements) {
+        append_value(entry, type.element, element);
+    }
+    return entry;
+}
+
+bool is_plain_text(std::string_view text) {
+    text = trimmed(text);
+    return !parse_number<double>(text) && !parse_truth(text) && !(text.starts_with('[') && text.ends_with(']'));
+}
+
+std::string brief_value(const MetadataEntry& entry) {
+    std::string_view bytes = entry.bytes;
+    return gguf::take_value(entry.type, bytes, []<class T>(const T& value) {
+        if constexpr (std::is_same_v<T, gguf::ArrayHead>) {
+            return fmt::format("(length {})", value.length);
+        } else if constexpr (std::is_same_v<T, std::string_view>) {
+            return brief_text(value);
+        } else {
+            return fmt::format("{}", value);
+        }
+    });
+}
+
+}  // namespace quantlane

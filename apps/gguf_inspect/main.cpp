@@ -2,6 +2,7 @@
 #include "apps/gguf_inspect/commands.h"
 #include "apps/gguf_inspect/compare_command.h"
 #include "apps/gguf_inspect/describe_command.h"
+#include "apps/gguf_inspect/hash_and_memory.h"
 #include "apps/gguf_inspect/tensor_command.h"
 
 namespace quantlane {
@@ -82,6 +83,8 @@ Verdict inspect(int argc, const char* const* argv) {
     add_check(commands);
     add_tensor(commands);
     add_compare(commands);
+    add_hash(commands);
+    add_memory(commands);
 
     if (!parse_command_line(app, argc, argv)) {
         return Verdict::fine;

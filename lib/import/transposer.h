@@ -27,13 +27,16 @@ public:
 
 private:
     class Band;
+    struct FreeBand {
+        void operator()(std::byte* buffer) const;
+    };
 
     std::shared_ptr<std::byte[]> take_buffer();
     std::shared_ptr<Band> band_with(const StoredTensor& matrix, std::uint64_t column);
 
     std::size_t band_bytes_;
     std::mutex spare_mutex_;
-    std::vector<std::unique_ptr<std::byte[]>> spare_;
+    std::vector<std::unique_ptr<std::byte[], FreeBand>> spare_;
     std::mutex mutex_;
     std::vector<std::shared_ptr<Band>> recent_;  // The oldest first.
 };

@@ -18,7 +18,7 @@ void write_page(const CompareReport& report, const std::filesystem::path& path) 
         inputs.emplace_back(*report.options.imatrix);
     }
     const std::string page = comparison_page(report);
-    OutputFile output(path, page.size(), inputs);
+    OutputFile output(path, page.size(), inputs, FileKind{"a page", ".html", "<!DOCTYPE html>"});
     output.write(0, std::as_bytes(std::span(page)));
     output.commit();
 }

@@ -51,6 +51,9 @@ void check_for_llama(const InspectedModel& model, std::vector<Finding>& findings
         findings.push_back(
             {Severity::fault, "llama_rule", fmt::format("{}: llama.cpp refuses it: {}", model.name(), rule)});
     }
+    if (const auto gap = gap_in_layers(model)) {
+        findings.push_back({Severity::warning, "layer_gap", fmt::format("{}: {}", model.name(), *gap)});
+    }
     const bool quantized = std::ranges::any_of(
         model.tensors(), [](const auto& each) { return each.type != nullptr && each.type->is_quantized(); });
     if (quantized && !model.metadata().contains(keys::quantization_version)) {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "formats/gguf/position.h"
 #include "lib/inspect/block_fields.h"
 #include "lib/inspect/block_flaws.h"
 #include "lib/inspect/tensor_reader.h"
@@ -90,11 +91,11 @@ private:
         }
         const std::string_view unit = tensor_->type->is_quantized() ? "block" : "weight";
         const std::uint64_t weight = count.first_block * tensor_->type->block_weights;
-        findings_->push_back({severity, code,
-                              fmt::format("{}: {} {} (row {}, column {}) {}{}", subject(), unit, count.first_block,
-                                          weight / tensor_->row_length(), weight % tensor_->row_length(), what,
-                                          count.blocks == 1 ? "" : fmt::format("; {} {}s in all", count.blocks, unit)),
-                              tensor_->name, count.first_block});
+        findings_->push_back(
+            {severity, code,
+             fmt::format("{}: {} {} ({}) {}{}", subject(), unit, count.first_block, position_in(*tensor_, weight), what,
+                         count.blocks == 1 ? "" : fmt::format("; {} {}s in all", count.blocks, unit)),
+             tensor_->name, count.first_block});
     }
 
     [[nodiscard]] std::string describe_not_finite(std::uint64_t block) const {

@@ -17,36 +17,36 @@ std::string diffusion_architecture(const InspectedModel& model) {
                                                                                                                : "";
 }
 
-FileKind kind_of(const InspectedModel& model) {
+ContentKind kind_of(const InspectedModel& model) {
     const Metadata& metadata = model.metadata();
     const std::string architecture = stated_architecture(metadata);
     const auto stated_kind = metadata.get<std::string_view>(keys::kind_of_file);
     if (stated_kind == "adapter") {
-        return FileKind::lora_adapter;
+        return ContentKind::lora_adapter;
     }
     if (stated_kind == "imatrix" || metadata.contains("imatrix.chunk_count")) {
-        return FileKind::importance_matrix;
+        return ContentKind::importance_matrix;
     }
     if (architecture == "clip") {
-        return FileKind::projector;
+        return ContentKind::projector;
     }
     if (architecture == "controlvector") {
-        return FileKind::control_vector;
+        return ContentKind::control_vector;
     }
     if (metadata.get_count(keys::split_index) > 0U) {
-        return FileKind::later_shard;
+        return ContentKind::later_shard;
     }
     if (!diffusion_architecture(model).empty()) {
-        return FileKind::diffusion_model;
+        return ContentKind::diffusion_model;
     }
     if (model.listing().declared_tensors == 0 && declared_shards(metadata) == 1 &&
         metadata.contains("tokenizer.ggml.model")) {
-        return FileKind::vocabulary;
+        return ContentKind::vocabulary;
     }
-    return architecture.empty() ? FileKind::unknown : FileKind::model;
+    return architecture.empty() ? ContentKind::unknown : ContentKind::model;
 }
 
-std::string_view name_of(FileKind kind) {
+std::string_view name_of(ContentKind kind) {
     constexpr std::array names{"model",          "diffusion model", "projector",   "LoRA adapter", "importance matrix",
                                "control vector", "vocabulary",      "later shard", "unknown"};
     return names.at(static_cast<std::size_t>(kind));

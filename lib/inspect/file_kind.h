@@ -8,7 +8,7 @@
 
 namespace quantlane {
 
-enum class FileKind : std::uint8_t {
+enum class ContentKind : std::uint8_t {
     model,
     diffusion_model,
     projector,
@@ -20,9 +20,9 @@ enum class FileKind : std::uint8_t {
     unknown,
 };
 
-FileKind kind_of(const InspectedModel& model);
+ContentKind kind_of(const InspectedModel& model);
 
-std::string_view name_of(FileKind kind);
+std::string_view name_of(ContentKind kind);
 
 // Empty if the file states none.
 std::string stated_architecture(const Metadata& metadata);

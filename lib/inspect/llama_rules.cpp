@@ -2,13 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "formats/gguf/values.h"
 #include "lib/inspect/file_kind.h"
+#include "lib/inspect/tensor_place.h"
+#include "lib/plan/architecture.h"
 
 namespace quantlane {
 namespace {
@@ -34,6 +38,16 @@ constexpr std::array<std::pair<std::string_view, ValueType>, 14> typed_keys{{
     {"tokenizer.ggml.eos_token_id", ValueType::u32},
 }};
 
+// In a damaged file, what is missing says nothing new.
+bool is_whole_model(const InspectedModel& model) {
+    return kind_of(model) == ContentKind::model && model.damage().empty() &&
+           is_known_architecture(stated_architecture(model.metadata()));
+}
+
+std::optional<std::uint64_t> block_of(const InspectedTensor& tensor) {
+    return tensor.name.starts_with("blk.") ? TensorPlace(tensor.name).layer : std::nullopt;
+}
+
 class RuleBook {
 public:
     void check(const GgufListing& listing) {
@@ -46,6 +60,32 @@ public:
         check_keys(listing.metadata);
         check_tensors(listing);
         check_offsets(listing);
+    }
+
+    // What every architecture needs.
+    void check_model(const InspectedModel& model) {
+        const Metadata& metadata = model.metadata();
+        const std::string architecture = stated_architecture(metadata);
+        for (const std::string& key : {architecture + ".context_length", architecture + ".embedding_length",
+                                       architecture + ".block_count", std::string("tokenizer.ggml.model")}) {
+            if (!metadata.contains(key)) {
+                note("key " + key, "is missing");
+            }
+        }
+        const auto blocks = metadata.get_count(architecture + ".block_count");
+        for (const InspectedTensor& tensor : model.tensors()) {
+            if (blocks && block_of(tensor) >= blocks) {
+                note("tensor " + tensor.name, fmt::format("lies past the {} layers that the model declares", *blocks));
+            }
+        }
+        const auto embedding = std::ranges::find(model.tensors(), "token_embd.weight", &InspectedTensor::name);
+        const auto tokens = gguf::array_head(metadata.find("tokenizer.ggml.tokens"));
+        if (embedding == model.tensors().end()) {
+            note("tensor token_embd.weight", "is absent");
+        } else if (tokens && tokens->length != embedding->extent(1)) {
+            note("tensor token_embd.weight",
+                 fmt::format("has {} rows for {} tokens", embedding->extent(1), tokens->length));
+        }
     }
 
     [[nodiscard]] std::vector<std::string> broken() const {
@@ -123,7 +163,42 @@ std::vector<std::string> broken_llama_rules(const InspectedModel& model) {
     for (const GgufPart& part : model.parts()) {
         book.check(part.listing);
     }
+    if (is_whole_model(model)) {
+        book.check_model(model);
+    }
     return book.broken();
+}
+
+std::optional<std::string> gap_in_layers(const InspectedModel& model) {
+    const auto blocks = model.metadata().get_count(stated_architecture(model.metadata()) + ".block_count");
+    if (!is_whole_model(model) || !blocks) {
+        return std::nullopt;
+    }
+    std::map<std::uint64_t, std::set<std::string>> roles_by_layer;
+    std::map<std::string, std::uint64_t> layers_with_role;
+    for (const InspectedTensor& tensor : model.tensors()) {
+        if (const auto layer = block_of(tensor); layer && layer < blocks) {
+            const std::string role = TensorPlace(tensor.name).role;
+            layers_with_role[role] += roles_by_layer[*layer].insert(role).second ? 1 : 0;
+        }
+    }
+    for (std::uint64_t layer = 0; layer < *blocks && !roles_by_layer.empty(); ++layer) {
+        if (!roles_by_layer.contains(layer)) {
+            return fmt::format("layer {} of {} has no tensors", layer, *blocks);
+        }
+    }
+    for (const auto& [layer, roles] : roles_by_layer) {
+        // A layer with a role of its own is of another kind, as the dense one before layers of experts is.
+        if (std::ranges::any_of(roles, [&](const std::string& role) { return layers_with_role[role] == 1; })) {
+            continue;
+        }
+        for (const auto& [role, count] : layers_with_role) {
+            if (count + 1 == *blocks && !roles.contains(role)) {
+                return fmt::format("layer {} lacks {}, which every other layer has", layer, role);
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace quantlane

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,5 +11,8 @@ namespace quantlane {
 // Where the file breaks a rule of llama.cpp's loader that a sound GGUF file need not keep. A rule is listed once, with
 // its first offender.
 std::vector<std::string> broken_llama_rules(const InspectedModel& model);
+
+// The first layer that seems to lack a tensor. It is no proof: a few architectures leave out tensors or whole layers.
+std::optional<std::string> gap_in_layers(const InspectedModel& model);
 
 }  // namespace quantlane

@@ -8,6 +8,8 @@
 namespace quantlane {
 namespace {
 
+constexpr FileKind npy_kind{"a NumPy array", ".npy", "\x93NUMPY"};
+
 // Format 1.0: a magic, a 16-bit length, and a Python literal padded so that the data starts at a multiple of 64.
 std::string npy_header(const TensorInfo& tensor, char kind, std::size_t item_bytes) {
     std::string shape;
@@ -16,7 +18,7 @@ std::string npy_header(const TensorInfo& tensor, char kind, std::size_t item_byt
     }
     std::string literal =
         fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}), }}", kind, item_bytes, shape);
-    std::string header("\x93NUMPY\x01\x00", 8);
+    std::string header = std::string(npy_kind.signature) + '\1' + '\0';
     const std::size_t prefix_bytes = header.size() + sizeof(std::uint16_t);
     literal.resize(align_up(prefix_bytes + literal.size() + 1, 64) - prefix_bytes, ' ');
     literal.back() = '\n';
@@ -32,7 +34,7 @@ void write_npy(const InspectedModel& model, const InspectedTensor& tensor, const
     const std::size_t item_bytes = as_stored ? type.block_bytes : sizeof(float);
     const std::string header = npy_header(tensor, type.kind == TypeKind::integer ? 'i' : 'f', item_bytes);
 
-    OutputFile output(path, header.size() + tensor.weights() * item_bytes, model.files());
+    OutputFile output(path, header.size() + tensor.weights() * item_bytes, model.files(), npy_kind);
     output.write(0, std::as_bytes(std::span(header)));
     TensorReader reader(model);
     Stretch{0, 0, tensor.weights()}.for_each_piece([&](std::uint64_t first, std::uint64_t weights) {

@@ -73,16 +73,13 @@ RuntimeVerdict judge_llama(const InspectedModel& model) {
     if (!is_meant_for_llama(model)) {
         reasons.push_back(architecture.empty() ? "the file states no architecture"
                                                : "it does not know the architecture " + architecture);
-    } else if (kind_of(model) == FileKind::model && model.listing().data_start) {
-        for (const std::string& key : {architecture + ".context_length", architecture + ".embedding_length",
-                                       architecture + ".block_count", std::string("tokenizer.ggml.model")}) {
-            if (!model.metadata().contains(key)) {
-                reasons.push_back(fmt::format("key {} is missing", key));
-            }
-        }
     }
     std::ranges::move(broken_llama_rules(model), std::back_inserter(reasons));
-    return verdict_from("llama.cpp 9222", std::move(reasons));
+    RuntimeVerdict verdict = verdict_from("llama.cpp 9222", std::move(reasons), gap_in_layers(model).value_or(""));
+    if (const ContentKind kind = kind_of(model); verdict.loads == Loads::yes && kind != ContentKind::model) {
+        verdict.reasons.push_back(fmt::format("as {}, not as a model", name_of(kind)));
+    }
+    return verdict;
 }
 
 RuntimeVerdict judge_diffusion_runtime(const InspectedModel& model, std::string_view runtime, std::size_t longest_name,
@@ -147,14 +144,14 @@ void add_forks(const InspectedModel& model, std::vector<RuntimeVerdict>& verdict
 }  // namespace
 
 bool is_meant_for_llama(const InspectedModel& model) {
-    const FileKind kind = kind_of(model);
-    return kind == FileKind::importance_matrix || kind == FileKind::control_vector ||
+    const ContentKind kind = kind_of(model);
+    return kind == ContentKind::importance_matrix || kind == ContentKind::control_vector ||
            is_known_architecture(stated_architecture(model.metadata()));
 }
 
 std::vector<RuntimeVerdict> judge_runtimes(const InspectedModel& model) {
     std::vector<RuntimeVerdict> verdicts{judge_llama(model)};
-    if (const FileKind kind = kind_of(model); kind == FileKind::diffusion_model || kind == FileKind::unknown) {
+    if (const ContentKind kind = kind_of(model); kind == ContentKind::diffusion_model || kind == ContentKind::unknown) {
         verdicts.push_back(judge_stable_diffusion(model));
         verdicts.push_back(judge_comfy(model));
     }

@@ -14,7 +14,7 @@ enum class Loads : std::uint8_t { yes, no, perhaps };
 struct RuntimeVerdict {
     std::string runtime;
     Loads loads;
-    std::vector<std::string> reasons;  // Empty for `yes`.
+    std::vector<std::string> reasons;
 };
 
 // llama.cpp, the diffusion runtimes if the file may be theirs, and each fork whose types it holds.

@@ -97,7 +97,7 @@ Summary::Summary(const InspectedModel& model)
     name = metadata.get<std::string>("general.name");
     label = label_of(metadata);
 
-    const std::string prefix = kind == FileKind::projector ? "clip.vision" : stated_architecture(metadata);
+    const std::string prefix = kind == ContentKind::projector ? "clip.vision" : stated_architecture(metadata);
     const auto count = [&](const char* key) { return metadata.get_count(prefix + key); };
     layers = count(".block_count");
     width = count(".embedding_length");

@@ -28,7 +28,7 @@ struct TypeMix {
 struct Summary {
     explicit Summary(const InspectedModel& model);
 
-    FileKind kind;
+    ContentKind kind;
     std::optional<std::string> architecture;
     std::optional<std::string> name;
     std::optional<std::string> label;  // What general.file_type names.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <string>
 
+#include "formats/gguf/position.h"
 #include "formats/registry.h"
 #include "lib/pipeline/checksum.h"
 #include "quantizers/lanes/float_type.h"
@@ -15,15 +16,6 @@ namespace {
 
 // Every type holds weights up to this size, which is NVFP4's limit.
 constexpr float always_storable = 2688;
-
-std::string position_in(const TensorInfo& tensor, std::uint64_t weight) {
-    std::string position =
-        fmt::format("row {}, column {}", weight / tensor.row_length() % tensor.extent(1), weight % tensor.row_length());
-    if (tensor.weights() > tensor.matrix_weights()) {
-        position += fmt::format(" of matrix {}", weight / tensor.matrix_weights());
-    }
-    return position;
-}
 
 }  // namespace
 

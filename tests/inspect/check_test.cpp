@@ -1,0 +1,159 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "formats/gguf/keys.h"
+#include "formats/registry.h"
+#include "tests/inspect/inspector.h"
+#include "tests/support/catch.h"
+#include "tests/support/paths.h"
+#include "tests/support/raw_file.h"
+
+namespace quantlane::test {
+namespace {
+
+TEST_CASE("check finds the weight that quantize refuses", "[hard-case]") {
+    Model model = sound_model({.experts = 4, .type = GENERATE("F32", "F16", "BF16")});
+    const auto [tensor, weight, value, place] = GENERATE(table<std::string, std::size_t, float, std::string>({
+        {"blk.0.attn_k.weight", 3 * 512 + 300, NAN, "row 3, column 300"},
+        {"blk.1.ffn_up_exps.weight", 2 * 4096 + 513, INFINITY, "row 1, column 1 of matrix 2"},
+        {"output.weight", 4095, NAN, "row 7, column 511"},
+    }));
+    model.weights(tensor)[weight] = value;
+    const Inspector inspector(model);
+    CHECK(inspector.findings(1) == Words{fmt::format("fault not_finite {} {}", tensor, weight)});
+    check_contains(inspector.text({"check", "m.gguf"}, 1), {tensor, place});
+    check_contains(inspector.run_program("quantize", {"m.gguf", "-o", "out.gguf", "--type", "Q8_0"}, 1),
+                   {tensor, place});
+}
+
+TEST_CASE("the first bad weight of a large tensor is named, on any number of threads") {
+    std::vector<std::uint16_t> halves(2 << 20, 0x3c00);
+    halves[700001] = halves[halves.size() - 1] = 0xfc00;
+    const Inspector inspector(gguf_of({{"a", {1024, 2048}, 1, bytes_of(halves)}}));
+    for (const int threads : {1, 2, 7}) {
+        check_contains(inspector.shell(fmt::format("OMP_NUM_THREADS={} \"$0\" check m.gguf", threads)).out,
+                       {"weight 700001 (row 683, column 609) is -inf; 2 weights in all"});
+    }
+}
+
+TEST_CASE("llama.cpp's blocks of every type pass, and a bad scale or code among them is found") {
+    if (skip_without(shared_path("data/golden"))) {
+        return;
+    }
+    // The places of scales and codes are those of the formats' specification.
+    struct Harm {
+        std::string type;
+        int byte;
+        std::string bytes = std::string("\x00\x7c", 2);
+        std::string finding = "fault not_finite";
+    };
+    const std::string illegal = "fault illegal_code";
+    std::vector<Harm> harms{
+        {"Q4_1", 2},
+        {"Q5_1", 2},
+        {"Q2_K", 80},
+        {"Q2_K", 82},
+        {"Q3_K", 108},
+        {"Q4_K", 2},
+        {"Q5_K", 2},
+        {"Q6_K", 208},
+        {"TQ1_0", 52},
+        {"TQ2_0", 64},
+        {"Q8_K", 2, "\xc0\x7f"},
+        {"IQ1_M", 48, std::string(8, '\xff')},
+        {"TQ2_0", 63, "\xc0", illegal},
+        {"TQ1_0", 5, "\x01", illegal},
+        {"MXFP4", 0, "\xff", illegal},
+        {"NVFP4", 3, "\x7f", illegal},
+        {"Q8_0", 33, "\x80", "warning unsafe_code"},
+    };
+    for (const char* type : {"Q1_0", "Q2_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q8_1", "Q4_K", "Q5_K", "IQ1_S",
+                             "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S", "IQ4_NL", "IQ4_XS"}) {
+        harms.push_back({type, 0});
+    }
+    std::vector<StoredTensor> tensors;
+    Words expected;
+    for (const Harm& harm : harms) {
+        const TensorType& type = type_named(harm.type);
+        const std::string blocks = golden(harm.type + ".blocks");
+        const std::uint64_t weights = blocks.size() / type.block_bytes * type.block_weights;
+        const std::string name = fmt::format("{}@{}", harm.type, harm.byte);
+        tensors.push_back({name + ".sound", {weights}, static_cast<int>(type.id), blocks});
+        tensors.push_back({name, {weights}, static_cast<int>(type.id), blocks});
+        tensors.back().bytes.replace(3 * type.block_bytes + harm.byte, harm.bytes.size(), harm.bytes);
+        expected.push_back(fmt::format("{} {} 3", harm.finding, name));
+    }
+    CHECK(Inspector(gguf_of(tensors)).findings(1) == expected);
+}
+
+TEST_CASE("a dead matrix is a fault; a dead bias and a long run of zeros are warnings") {
+    const std::string zero_scale = std::string(2, '\0') + std::string(16, '\x21');
+    const std::string zero_codes = std::string("\x00\x3c", 2) + std::string(16, '\x88');
+    const Inspector inspector(gguf_of({
+        {"zeros.weight", {8, 2}, 0, std::string(64, '\0')},
+        {"blocks.weight", {32, 2}, 2, zero_scale + zero_codes},
+        {"a.bias", {8}, 0, std::string(32, '\0')},
+        {"late.weight", {4, 2}, 0, bytes_of<float>({0, 0, 0, 0, 0, 0, 0, 1})},
+        {"hole.weight", {65536, 2}, 1, std::string(2 << 16, '\x11') + std::string(2 << 16, '\0')},
+    }));
+    CHECK(inspector.findings(1) == Words{"fault dead zeros.weight", "fault dead blocks.weight", "warning dead a.bias",
+                                         "warning blank hole.weight 65536"});
+}
+
+TEST_CASE("each of llama.cpp's rules is a fault in a model for it") {
+    Model model = sound_model();
+    CHECK(Inspector(model).verdicts().at("llama.cpp 9222") == "yes");
+    model.metadata.set(keys::alignment, std::uint32_t{24});
+    model.metadata.set("llama.context_length", std::uint64_t{512});
+    model.metadata.erase("llama.embedding_length");
+    model.metadata.set_array("tokenizer.ggml.tokens", Words(9, "a"));
+    model.add(std::string(64, 'n'), {8}).add("five", {2, 1, 1, 1, 2}).add("hollow", {8, 0});
+    model.add("blk.2.attn_norm.weight", {512});
+    const Inspector inspector(model);
+    check_contains(inspector.text({"check", "m.gguf"}, 1),
+                   {"alignment is not a power of two", "context_length is u64, not u32", "embedding_length is missing",
+                    "has 8 rows for 9 tokens", "more than 63 bytes", "five has more than 4 dimensions",
+                    "hollow has a zero", "blk.2.attn_norm.weight lies past the 2 layers", "8 faults"});
+    CHECK(inspector.verdicts(1).at("llama.cpp 9222") == "no");
+}
+
+TEST_CASE("a layer that lacks what the others have is a doubt, unless it is of another kind") {
+    Model model = sound_model({.blocks = 3});
+    model.tensor("blk.1.ffn_up.weight").name = "blk.1.ffn_up_exps.weight";
+    CHECK(Inspector(model).findings(0).empty());
+
+    const std::string lost = GENERATE("blk.1.ffn_up_exps", "blk.1.");
+    std::erase_if(model.tensors, [&](const TensorInfo& tensor) { return tensor.name.starts_with(lost); });
+    const Inspector inspector(model);
+    CHECK(inspector.findings(0) == Words{"warning layer_gap"});
+    check_contains(inspector.text({"check", "m.gguf"}), {"perhaps  layer 1 "});
+}
+
+TEST_CASE("tensors that overlap are damage, and stray bytes at the end a warning") {
+    RawFile overlapping(2, 0);
+    overlapping.tensor("a", {16}, 0, 0).tensor("b", {8}, 0, 32).data(0).bytes += std::string(64, '\x11');
+    check_contains(Inspector(overlapping.bytes).text({"check", "m.gguf"}, 1),
+                   {"a needs 64 bytes, but tensor b starts"});
+    CHECK(Inspector(gguf_of({{"a", {8}, 0, std::string(32, '\x11')}}) + "extra").findings(0) ==
+          Words{"warning file_end"});
+}
+
+TEST_CASE("memory does not grow with tensor data") {
+    const Inspector inspector;
+    Model().add("a", {4096, 64}, "F16").write_sparse(inspector / "small.gguf");
+    Model().add("a", {4096, 16384}, "F16").write_sparse(inspector / "large.gguf");
+    for (const char* command : {"check {0}", "compare {0} {0}", "tensor {0} a"}) {
+        const auto peak = [&](const char* file) {
+            const ProcessResult result =
+                inspector.shell("OMP_NUM_THREADS=2 \"$0\" " + fmt::format(fmt::runtime(command), file));
+            CHECK(result.status == 0);
+            return result.peak_memory;
+        };
+        CHECK(peak("large.gguf") < peak("small.gguf") + (16 << 20));
+    }
+}
+
+}  // namespace
+}  // namespace quantlane::test

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace quantlane::vocab {
+
+// A flat hash table whose key is two numbers. Value{} stands for an absent entry.
+template <class Value>
+class PairMap {
+public:
+    explicit PairMap(std::size_t expected = 0) : slots_(2 * expected + 2) {}
+
+    [[nodiscard]] const Value& find(std::uint32_t first, std::uint32_t second) const {
+        return slots_[slot_of(key_of(first, second))].value;
+    }
+
+    // Adds the entry if it is absent. The reference lasts until the next call.
+    Value& at(std::uint32_t first, std::uint32_t second) {
+        if (2 * used_ >= slots_.size()) {
+            for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size() + 2))) {
+                slots_[slot_of(slot.key)] = slot;
+            }
+        }
+        const std::uint64_t key = key_of(first, second);
+        Slot& slot = slots_[slot_of(key)];
+        used_ += static_cast<std::size_t>(slot.key == free_key);
+        slot.key = key;
+        return slot.value;
+    }
+
+private:
+    static constexpr std::uint64_t free_key = ~std::uint64_t{0};
+
+    struct Slot {
+        std::uint64_t key = free_key;
+        Value value{};
+    };
+
+    static std::uint64_t key_of(std::uint64_t first, std::uint64_t second) { return first << 32 | second; }
+
+    [[nodiscard]] std::size_t slot_of(std::uint64_t key) const {
+        std::size_t slot = ((key * 0x9E3779B97F4A7C15) >> 32) * slots_.size() >> 32;
+        while (slots_[slot].key != key && slots_[slot].key != free_key) {
+            slot = slot + 1 == slots_.size() ? 0 : slot + 1;
+        }
+        return slot;
+    }
+
+    std::vector<Slot> slots_;
+    std::size_t used_ = 0;
+};
+
+}  // namespace quantlane::vocab

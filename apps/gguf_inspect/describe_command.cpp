@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
+#include "apps/common/raw_text.h"
 #include "apps/common/table.h"
 #include "apps/common/units.h"
 #include "apps/gguf_inspect/problems.h"
 #include "apps/gguf_inspect/summary_report.h"
 #include "apps/gguf_inspect/value_text.h"
-#include "formats/io/terminal.h"
 
 namespace quantlane {
 namespace {
@@ -77,17 +77,6 @@ void write_entry(JsonWriter& json, const MetadataEntry& entry) {
     json.end();
 }
 
-// Keeps the line feeds.
-std::string printable_lines(std::string_view text) {
-    std::string lines;
-    while (!text.empty()) {
-        const std::string_view line = text.substr(0, text.find('\n'));
-        lines += printable(line) + '\n';
-        text.remove_prefix(std::min(line.size() + 1, text.size()));
-    }
-    return lines;
-}
-
 // Damage past the key does not matter, so the start of a download is enough.
 void print_value(const InspectedModel& model, const std::string& key, bool as_json) {
     const MetadataEntry* entry = model.metadata().find(key);
@@ -100,7 +89,7 @@ void print_value(const InspectedModel& model, const std::string& key, bool as_js
         write_entry(json, *entry);
         json.print();
     } else {
-        print_text(output_is_terminal() ? printable_lines(raw_value(*entry)) : raw_value(*entry));
+        print_raw(raw_value(*entry));
     }
 }
 

@@ -1,0 +1,114 @@
+#include "apps/vocab_probe/selection.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <numeric>
+
+#include "apps/common/program.h"
+#include "formats/io/input_stream.h"
+#include "lib/plan/text.h"
+#include "lib/vocab/decoder.h"
+#include "lib/vocab/encoder.h"
+#include "lib/vocab/text.h"
+
+namespace quantlane {
+namespace {
+
+// A file or a pipe.
+std::string read_whole_input(const std::filesystem::path& path) {
+    const InputStream input(path);
+    const auto require_room = [&](std::uintmax_t size) {
+        if (size > vocab::longest_text) {
+            throw Error(input.name(), fmt::format("is longer than {} MiB", vocab::longest_text >> 20),
+                        "give it in parts");
+        }
+    };
+    std::string text;
+    if (std::error_code unknown; path != "-" && std::filesystem::is_regular_file(path, unknown)) {
+        require_room(std::filesystem::file_size(path));
+        text.reserve(std::filesystem::file_size(path));
+    }
+    std::array<char, 1 << 16> buffer;
+    while (const std::size_t count = input.read_some(buffer)) {
+        require_room(text.size() + count);
+        text.append(buffer.data(), count);
+    }
+    return text;
+}
+
+// `word` is an id, or two with a dash between them.
+void append_id_range(const vocab::Vocabulary& vocabulary, std::string_view word, vocab::TokenIds& ids) {
+    const std::size_t dash = word.find('-');
+    const auto first = parse_number<std::uint64_t>(word.substr(0, dash));
+    const auto last = dash == std::string_view::npos ? first : parse_number<std::uint64_t>(word.substr(dash + 1));
+    if (!first || !last || *first > *last) {
+        throw UsageError("ids", vocab::quoted_briefly(word) + " is not an id or a rising range of ids",
+                         "write them as 7, 10-19 or [1, 2, 3]; to tokenize text, use --encode");
+    }
+    if (*last >= vocabulary.size()) {
+        throw UsageError(
+            vocabulary.file(), fmt::format("has no token {}", *last),
+            fmt::format("its ids are 0 to {}; see whether these are another model's", vocabulary.size() - 1));
+    }
+    for (std::uint64_t id = *first; id <= *last; ++id) {
+        ids.push_back(static_cast<vocab::TokenId>(id));
+    }
+}
+
+// Takes what Python, NumPy, PyTorch and JSON print.
+void append_id_list(const vocab::Vocabulary& vocabulary, std::string_view list, vocab::TokenIds& ids) {
+    const std::string separators = std::string(blanks) + ",;[](){}";
+    list.remove_prefix(list.starts_with(vocab::byte_order_mark) ? vocab::byte_order_mark.size() : 0);
+    while (!list.empty()) {
+        const std::string_view word = list.substr(0, list.find_first_of(separators));
+        if (!word.empty() && word != "tensor" && word != "array") {
+            append_id_range(vocabulary, word, ids);
+        }
+        list.remove_prefix(std::min(list.size(), word.size() + 1));
+    }
+}
+
+// Those that are exactly `text` come first.
+vocab::TokenIds tokens_holding(const vocab::Vocabulary& vocabulary, std::string_view text) {
+    vocab::TokenIds exact;
+    vocab::TokenIds others;
+    for (vocab::TokenId id = 0; id < vocabulary.size(); ++id) {
+        const std::string piece = vocab::piece_of(vocabulary, id);
+        const std::string_view stored = vocabulary.string(id);
+        if (piece == text || stored == text) {
+            exact.push_back(id);
+        } else if (piece.find(text) != std::string::npos || stored.find(text) != std::string_view::npos) {
+            others.push_back(id);
+        }
+    }
+    exact.insert(exact.end(), others.begin(), others.end());
+    return exact;
+}
+
+}  // namespace
+
+vocab::TokenIds select_tokens(const vocab::Vocabulary& vocabulary, const ProbeOptions& options) {
+    if (options.encodes()) {
+        // As llama-tokenize decides it.
+        const bool add_special = options.add_special || (vocabulary.flags().add_bos && !options.no_bos);
+        vocab::Encoder encoder(vocabulary, {.add_special = add_special, .parse_special = !options.no_parse_special});
+        return encoder.encode(options.encode_file ? read_whole_input(*options.encode_file)
+                                                  : options.encode.value_or(""));
+    }
+    if (options.find) {
+        return tokens_holding(vocabulary, *options.find);
+    }
+    vocab::TokenIds ids;
+    if (options.ids) {
+        for (const std::string& list : *options.ids) {
+            append_id_list(vocabulary, list == "-" ? read_whole_input(list) : list, ids);
+        }
+    } else {
+        ids.resize(vocabulary.size());
+        std::iota(ids.begin(), ids.end(), 0);
+    }
+    return ids;
+}
+
+}  // namespace quantlane

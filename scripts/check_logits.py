@@ -4,7 +4,7 @@
 For each case, transformers saves a small seeded model and its tokenizer, quantize imports the folder as F32, and both
 libraries read one text. The tokens must be equal, and every logit of every position equal within rounding.
 
-Needs a build, scripts/fetch, and: pip install torch transformers accelerate sentencepiece protobuf
+Needs a build, scripts/fetch, and: pip install torch transformers accelerate compressed-tensors sentencepiece protobuf
 """
 
 import argparse
@@ -62,19 +62,23 @@ def byte_level(kind: Any) -> Callable[[Path], Tokenizer]:
     return train
 
 
-def phi4_mini_tokens(folder: Path) -> Tokenizer:
-    lead, upper, lower = r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-    ending = "(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-    pattern = (
-        rf"{lead}{upper}*{lower}+{ending}|{lead}{upper}+{lower}*{ending}|"
-        r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-    )
-    steps = tokenizers.pre_tokenizers
-    tokenizer = GPT2_TOKENS(folder)
-    tokenizer.backend_tokenizer.pre_tokenizer = steps.Sequence(
-        [steps.Split(tokenizers.Regex(pattern), "isolated"), steps.ByteLevel(add_prefix_space=False, use_regex=False)]
-    )
-    return tokenizer
+def split_by(pattern: str, *, ignore_merges: bool = False, invert: bool = False) -> Callable[[Path], Tokenizer]:
+    def train(_: Path) -> Tokenizer:
+        steps = tokenizers.pre_tokenizers
+        split = steps.Split(tokenizers.Regex(pattern), "removed" if invert else "isolated", invert=invert)
+        tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ignore_merges=ignore_merges))
+        tokenizer.pre_tokenizer = steps.Sequence([split, steps.ByteLevel(add_prefix_space=False, use_regex=False)])
+        trainer = tokenizers.trainers.BpeTrainer(
+            vocab_size=600,
+            initial_alphabet=steps.ByteLevel.alphabet(),
+            special_tokens=["<|endoftext|>", "<|user|>"],
+            show_progress=False,
+        )
+        # TEXT gives it merges that a wrong split would miss.
+        tokenizer.train_from_iterator([TRAINING_TEXT.read_text(), *[TEXT] * 20], trainer)
+        return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<|endoftext|>")
+
+    return train
 
 
 def pieces(kind: Any, *, keep_model: bool, strip: bool = False, **training: Any) -> Callable[[Path], Tokenizer]:
@@ -108,6 +112,16 @@ GEMMA_TRAINING: dict[str, Any] = {
     "eos_piece": "<eos>",
     "control_symbols": ["<mask>"],
 }
+LEAD, UPPER, LOWER = r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+ENDING, SPACES = "(?i:'s|'t|'re|'ve|'m|'ll|'d)", r"\s*[\r\n]+|\s+(?!\S)|\s+"
+SIGNS, DIGITS = r" ?[^\s\p{L}\p{N}]+", r"\p{N}{1,3}"
+LLAMA3_WORDS = rf"{ENDING}|{LEAD}\p{{L}}+|{DIGITS}|{SIGNS}[\r\n]*|{SPACES}"
+NEMO_WORDS = rf"{LEAD}{UPPER}*{LOWER}+|{LEAD}{UPPER}+{LOWER}*|\p{{N}}|{SIGNS}[\r\n/]*|{SPACES}"
+GPT4O_WORDS = rf"{LEAD}{UPPER}*{LOWER}+{ENDING}?|{LEAD}{UPPER}+{LOWER}*{ENDING}?|{DIGITS}|{SIGNS}[\r\n/]*|{SPACES}"
+LLAMA3_TOKENS = split_by(LLAMA3_WORDS, ignore_merges=True)
+NEMO_TOKENS = split_by(NEMO_WORDS, ignore_merges=True)
+PHI4_TOKENS = split_by(LLAMA3_WORDS, invert=True)
+PHI4_MINI_TOKENS = split_by(GPT4O_WORDS, invert=True)
 GPT2_TOKENS = byte_level(transformers.GPT2Tokenizer)
 QWEN_TOKENS = byte_level(transformers.Qwen2Tokenizer)
 LLAMA_MODEL = pieces(transformers.LlamaTokenizer, keep_model=True)
@@ -118,6 +132,27 @@ GEMMA_JSON = pieces(transformers.GemmaTokenizer, keep_model=False, **GEMMA_TRAIN
 
 
 @dataclass
+class Fp8Scheme:
+    config: dict[str, Any]
+    scale_ending: str
+    block: tuple[int, int]  # Rows and columns. 0 is every column.
+
+
+FP8_BY_BLOCK = Fp8Scheme({"quant_method": "fp8", "weight_block_size": [16, 32]}, "_scale_inv", (16, 32))
+FP8_BY_ROW = Fp8Scheme(
+    {
+        "quant_method": "compressed-tensors",
+        "format": "float-quantized",
+        "quantization_status": "compressed",
+        "ignore": ["lm_head"],
+        "config_groups": {"all": {"targets": ["Linear"], "weights": {"type": "float", "strategy": "channel"}}},
+    },
+    "_scale",
+    (1, 0),
+)
+
+
+@dataclass
 class Case:
     name: str
     family: str  # transformers' model_type
@@ -125,6 +160,7 @@ class Case:
     settings: dict[str, Any] = field(default_factory=dict)
     saving: dict[str, Any] = field(default_factory=dict)
     dtype: torch.dtype = torch.float32
+    fp8: Fp8Scheme | None = None
 
     @property
     def limit(self) -> float:
@@ -153,9 +189,11 @@ LLAMA3 = rope("llama3", factor=8.0, low_freq_factor=1.0, high_freq_factor=4.0, o
 CASES = [
     Case("gpt2", "gpt2", GPT2_TOKENS),
     Case("llama", "llama", LLAMA_MODEL, {"attention_bias": True, "mlp_bias": True}),
-    Case("llama, llama3 rope", "llama", GPT2_TOKENS, LLAMA3 | TIED),
+    Case("llama, llama3 rope", "llama", LLAMA3_TOKENS, LLAMA3 | TIED),
     Case("llama, linear rope", "llama", LLAMA_JSON, rope("linear", factor=4.0)),
     Case("mistral", "mistral", LLAMA_MODEL, {"head_dim": 32}, {"max_shard_size": "100KB"}, torch.bfloat16),
+    Case("mistral, byte-level tokens", "mistral", NEMO_TOKENS),
+    Case("mistral, FP8 by row", "mistral", LLAMA_JSON, fp8=FP8_BY_ROW),
     Case("mixtral", "mixtral", LLAMA_JSON, {"num_local_experts": 11}),
     Case("mixtral, stacked", "mixtral", LLAMA_MODEL, {}, STACKED),
     Case("qwen2", "qwen2", QWEN_TOKENS, TIED, {}, torch.float16),
@@ -163,10 +201,10 @@ CASES = [
     Case("qwen2, yarn mscale", "qwen2", QWEN_TOKENS, yarn(mscale=2.0, mscale_all_dim=0.5)),
     Case("qwen2, yarn gain", "qwen2", QWEN_TOKENS, yarn(attention_factor=1.3)),
     Case("qwen3", "qwen3", QWEN_TOKENS, {"head_dim": 32}),
-    Case("qwen3, FP8", "qwen3", QWEN_TOKENS, {"head_dim": 32}, {}, torch.float8_e4m3fn),
+    Case("qwen3, FP8", "qwen3", QWEN_TOKENS, {"head_dim": 32}, fp8=FP8_BY_BLOCK),
     Case("qwen3moe", "qwen3_moe", QWEN_TOKENS, MOE | {"head_dim": 32}),
     Case("qwen3moe, stacked", "qwen3_moe", QWEN_TOKENS, MOE, STACKED, torch.bfloat16),
-    Case("qwen3moe, FP8", "qwen3_moe", QWEN_TOKENS, MOE, {}, torch.float8_e4m3fn),
+    Case("qwen3moe, FP8", "qwen3_moe", QWEN_TOKENS, MOE, fp8=FP8_BY_BLOCK),
     Case("gemma3", "gemma3_text", GEMMA_MODEL, GEMMA, {}, torch.bfloat16),
     Case(
         "gemma3, own scales",
@@ -181,8 +219,10 @@ CASES = [
     Case("gemma3, with vision", "gemma3", GEMMA_MODEL, GEMMA_LINEAR),
     Case("gemma3, with vision, new names", "gemma3", GEMMA_JSON, GEMMA, STACKED),
     Case("phi3", "phi3", PHI3_MODEL),
+    Case("phi3, byte-level tokens", "phi3", PHI4_TOKENS),
+    Case("phi3, FP8 by row", "phi3", PHI3_MODEL, fp8=FP8_BY_ROW),
     Case("phi3, long factors", "phi3", PHI3_MODEL, longrope(64, 8)),
-    Case("phi3, short factors, partial", "phi3", phi4_mini_tokens, longrope(256, 6, partial_rotary_factor=0.75) | TIED),
+    Case("phi3, short factors, partial", "phi3", PHI4_MINI_TOKENS, longrope(256, 6, partial_rotary_factor=0.75) | TIED),
 ]
 
 
@@ -202,17 +242,18 @@ def seeded_model(case: Case) -> Any:
     return model
 
 
-def narrow_to_fp8(folder: Path) -> None:
-    """Rewrites the blocks' matrices with a scale for each 16 by 32 weights. transformers can do so only on a GPU."""
+def narrow_to_fp8(folder: Path, scheme: Fp8Scheme) -> None:
+    """Rewrites the blocks' matrices. transformers reads FP8 on a CPU, but writes it only on a GPU."""
+    rows, columns = scheme.block
     tensors = safetensors.torch.load_file(folder / "model.safetensors")
     for name in [name for name in tensors if name.endswith("_proj.weight")]:
-        blocks = tensors[name].unflatten(1, (-1, 32)).unflatten(0, (-1, 16))
+        blocks = tensors[name].unflatten(1, (-1, columns or tensors[name].shape[1])).unflatten(0, (-1, rows))
         scales = blocks.abs().amax((1, 3), keepdim=True) / 448
         tensors[name] = (blocks / scales).to(torch.float8_e4m3fn).reshape_as(tensors[name])
-        tensors[name + "_scale_inv"] = scales.squeeze((1, 3))
+        tensors[name + scheme.scale_ending] = scales.squeeze((1, 3))
     safetensors.torch.save_file(tensors, folder / "model.safetensors")
     config = json.loads((folder / "config.json").read_text())
-    config["quantization_config"] = {"quant_method": "fp8", "weight_block_size": [16, 32]}
+    config["quantization_config"] = scheme.config
     (folder / "config.json").write_text(json.dumps(config))
 
 
@@ -220,10 +261,9 @@ def save(case: Case, folder: Path) -> list[int]:
     """Returns the tokens of TEXT."""
     tokenizer = case.tokenizer(folder)
     tokenizer.save_pretrained(folder)
-    fp8 = case.dtype == torch.float8_e4m3fn
-    seeded_model(case).to(torch.float32 if fp8 else case.dtype).save_pretrained(folder, **case.saving)
-    if fp8:
-        narrow_to_fp8(folder)
+    seeded_model(case).to(case.dtype).save_pretrained(folder, **case.saving)
+    if case.fp8:
+        narrow_to_fp8(folder, case.fp8)
     return list(tokenizer.encode(TEXT))
 
 

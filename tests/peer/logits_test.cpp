@@ -24,6 +24,23 @@ Checkpoint with_settings(Checkpoint checkpoint, const Members& settings) {
     return checkpoint;
 }
 
+// Each block's F32 matrices become seeded codes, with a scale for each 16 by 16 of them.
+Checkpoint with_fp8_blocks(const Checkpoint& model) {
+    Checkpoint narrow =
+        with_settings(model, {{"quantization_config", R"({"quant_method": "fp8", "weight_block_size": [16, 16]})"}});
+    for (const auto& [name, tensor] : model.tensors) {
+        if (name.ends_with("_proj.weight")) {
+            std::string codes;
+            for (std::size_t at = 1; at < tensor.bytes.size(); at += sizeof(float)) {
+                codes += static_cast<char>(static_cast<unsigned char>(tensor.bytes[at]) & 0xBFU);  // Below 2 in size.
+            }
+            narrow.tensors[name] = {"F8_E4M3", tensor.shape, codes};
+            narrow.add(name + "_scale_inv", {tensor.shape[0] / 16, tensor.shape[1] / 16}, "F32", 0.2F);
+        }
+    }
+    return narrow;
+}
+
 std::map<std::string, Checkpoint> seeded_checkpoints() {
     const CheckpointShape dense{.width = 64, .dtype = "BF16"};
     const CheckpointShape sparse{.width = 64, .experts = 11};
@@ -42,6 +59,7 @@ std::map<std::string, Checkpoint> seeded_checkpoints() {
                                   {{"architectures", R"(["MistralForCausalLM"])"}, {"model_type", R"("mistral")"}})},
         {"mixtral", make_llama(sparse)},
         {"qwen2", make_qwen2(dense)},
+        {"qwen3-fp8", with_fp8_blocks(make_qwen3({.width = 64}))},
         {"qwen3-yarn", scaled(make_qwen3(dense), R"({"rope_type": "yarn", "factor": 4.0, "attention_factor": 1.3,
             "original_max_position_embeddings": 128})")},
         {"qwen3moe", make_qwen3(sparse)},

@@ -142,6 +142,17 @@ TEST_CASE("a batch on the GPU encodes what its outputs share once, and writes th
     CHECK(with_repeat.encoded_blocks == without.encoded_blocks);
 }
 
+TEST_CASE("a quantized source reaches the GPU decoded, and gives the CPU's file") {
+    const Job job(1200, "TQ3P");
+    job.run("planes.gguf", {});
+    const GgufSource planes(job.folder / "planes.gguf");
+    const Plan plan = make_plan(planes, preset_named(GENERATE("F16", "Q4_0")), {.allow_requantize = true});
+    HostDevice device;
+    CHECK(write_model(planes, plan, job.folder / "gpu.gguf", {.gpu = &device, .gpu_required = true}).checksum ==
+          write_model(planes, plan, job.folder / "cpu.gguf").checksum);
+    CHECK(device.encoded_blocks * plan.preset->base->block_weights >= 1200 * 768);
+}
+
 TEST_CASE("device memory stays within the limit, with fewer threads if need be") {
     const Job job(2200);
     HostDevice device;

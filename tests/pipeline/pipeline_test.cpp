@@ -302,7 +302,7 @@ TEST_CASE("a header that changes on its way to the disk is noticed", "[pipeline]
 }
 
 TEST_CASE("a quantized source gives the bytes of its decoded weights", "[pipeline]") {
-    const std::string stored = GENERATE("TQ3P", "Q4_K_M", "IQ4_NL");
+    const std::string stored = GENERATE("TQ3P", "TQ2P_Q4K6", "Q4_K_M", "IQ4_NL");
     const std::string wanted = GENERATE("F32", "F16", "Q5_0");
     CAPTURE(stored, wanted);
     const Job first(one_tensor({768, 200}), stored);
@@ -312,7 +312,7 @@ TEST_CASE("a quantized source gives the bytes of its decoded weights", "[pipelin
     decode(*first.plan.preset->base, std::as_bytes(std::span(blocks)), weights, Backend::scalar);
 
     const GgufSource quantized(first.output);
-    const Plan plan = make_plan(first.source, preset_named(wanted), {.pure = true});
+    const Plan plan = make_plan(quantized, preset_named(wanted), {.pure = true, .allow_requantize = true});
     write_model(quantized, plan, first.folder / "again.gguf");
     CHECK(read_file(first.folder / "again.gguf").ends_with(encode_at_once(type_named(wanted), weights, {})));
 }

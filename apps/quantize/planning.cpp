@@ -16,6 +16,8 @@ PlanOptions Planning::read_plan_options() {
     const Options& options = *options_;
     PlanOptions plan = options.plan;
     plan.maker = {QUANTLANE_VERSION, std::string(name_of(options.pipeline.effort))};
+    // Scripts for llama-quantize ask for sizes before they have an imatrix.
+    plan.preview = options.dry_run && options.positional_preset;
 
     Recipe recipe = read_recipe_option();
     plan.recipe = std::move(recipe.rules);

@@ -71,6 +71,9 @@ std::optional<int> read_positional_form(std::span<const std::string> words, Opti
         options.output = words[0];
         words = words.subspan(1);
     }
+    if (upper_case(words[0]).ends_with(".GGUF")) {
+        throw UsageError("command line", fmt::format("'{}' stands where the preset belongs", words[0]), both_forms);
+    }
     add_presets(words[0], "PRESET", options);
     if (options.presets.size() == 1) {
         options.positional_preset = spelling_of(*options.presets.front(), words[0]);

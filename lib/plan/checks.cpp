@@ -17,43 +17,35 @@
 namespace quantlane {
 namespace {
 
+Error refused_conversion(const TensorInfo& input, const TensorType& to, const Survey& survey, std::string_view remedy) {
+    return {survey.source->path().string(),
+            fmt::format("tensor {} is {} as {} and cannot become {}", input.name,
+                        input.type->is_quantized() ? "already quantized" : "stored", input.type->name, to.name),
+            fmt::format("start from the model's F16, BF16 or F32 file, or {}", remedy)};
+}
+
 void check_conversion(const TensorInfo& input, const PlannedTensor& tensor, const Survey& survey) {
-    const TensorType& from = *input.type;
-    const TensorType& to = *tensor.output.type;
-    const auto refusal = [&](std::string_view state, std::string_view remedy) {
-        return Error(survey.source->path().string(),
-                     fmt::format("tensor {} is {} {} and cannot become {}", input.name, state, from.name, to.name),
-                     remedy);
-    };
-    const TensorType& wanted = tensor.fallback ? *tensor.fallback->wanted : to;
+    const TensorType& wanted = tensor.fallback ? *tensor.fallback->wanted : *tensor.output.type;
     if (!can_encode(wanted)) {
         throw Error(tensor.reason,
                     fmt::format("tensor {} cannot become {}, which has no encoder", input.name, wanted.name),
                     "choose another type for it with --tensor-type");
     }
-    if (!from.is_quantized() && !has_word("F32 F16 BF16", from.name)) {
-        throw refusal("stored as", "start from the model's F16, BF16 or F32 file, or from its checkpoint");
-    }
-    if (is_requantized(from, to) && !survey.options.allow_requantize) {
-        throw refusal("already quantized as",
-                      "start from the model's F16, BF16 or F32 file, or pass --allow-requantize and accept the errors "
-                      "of both types");
+    if (!input.type->is_quantized() && !has_word("F32 F16 BF16", input.type->name)) {
+        throw refused_conversion(input, *tensor.output.type, survey, "from its checkpoint");
     }
 }
 
-void check_importance(const SurveyedTensor& surveyed, const TensorType& type, const Preset& preset,
-                      const Survey& survey) {
-    if (!misses_entry(surveyed, type) || !needs_importance(type, preset)) {
-        return;
-    }
+Error refused_without_imatrix(const SurveyedTensor& surveyed, const TensorType& type, const Preset& preset,
+                              const Survey& survey) {
     const std::string chooser = surveyed.demand ? surveyed.demand->reason : fmt::format("preset {}", preset.name);
-    throw Error(survey.source->path().string(),
-                fmt::format("{} needs an imatrix: {} gives a poor model without one, as in tensor {}", chooser,
-                            type.name, surveyed.input.name),
-                survey.options.imatrix != nullptr
-                    ? "change --include-weights or --exclude-weights, which leave no entry of the imatrix"
-                    : "pass --imatrix FILE (llama-imatrix computes one), or choose a preset that needs none, such as "
-                      "Q2_K, IQ3_M or Q4_K_M");
+    return {survey.source->path().string(),
+            fmt::format("{} needs an imatrix: {} gives a poor model without one, as in tensor {}", chooser, type.name,
+                        surveyed.input.name),
+            survey.options.imatrix != nullptr
+                ? "change --include-weights or --exclude-weights, which leave no entry of the imatrix"
+                : "pass --imatrix FILE (llama-imatrix computes one), or choose a preset that needs none, such as "
+                  "Q2_K, IQ3_M or Q4_K_M"};
 }
 
 void check_no_fallback(const Plan& plan, const Source& source) {
@@ -114,14 +106,29 @@ bool is_requantized(const TensorType& from, const TensorType& to) {
     return from.is_quantized() && to.is_quantized() && from != to;
 }
 
-void check_plan(const Plan& plan, const Survey& survey) {
+std::optional<Error> objection_to(const Plan& plan, const Survey& survey) {
     for (std::size_t i = 0; i < plan.tensors.size(); ++i) {
         const SurveyedTensor& surveyed = survey.tensors[i];
         const TensorType& type = *plan.tensors[i].output.type;
-        if (type != *surveyed.input.type) {
-            check_conversion(surveyed.input, plan.tensors[i], survey);
-            check_importance(surveyed, type, *plan.preset, survey);
+        if (is_requantized(*surveyed.input.type, type) && !survey.options.allow_requantize) {
+            return refused_conversion(surveyed.input, type, survey,
+                                      "pass --allow-requantize and accept the errors of both types");
         }
+        if (misses_entry(surveyed, type) && needs_importance(type, *plan.preset)) {
+            return refused_without_imatrix(surveyed, type, *plan.preset, survey);
+        }
+    }
+    return std::nullopt;
+}
+
+void check_plan(const Plan& plan, const Survey& survey) {
+    for (std::size_t i = 0; i < plan.tensors.size(); ++i) {
+        if (const TensorInfo& input = survey.tensors[i].input; *plan.tensors[i].output.type != *input.type) {
+            check_conversion(input, plan.tensors[i], survey);
+        }
+    }
+    if (const std::optional<Error> objection = objection_to(plan, survey); objection && !survey.options.preview) {
+        throw Error(*objection);
     }
     if (survey.options.strict) {
         check_no_fallback(plan, *survey.source);

@@ -7,6 +7,7 @@
 
 #include "formats/error.h"
 #include "formats/gguf/alignment.h"
+#include "lib/plan/checks.h"
 #include "lib/plan/fallbacks.h"
 #include "lib/plan/output_metadata.h"
 #include "lib/plan/text.h"
@@ -85,6 +86,9 @@ std::vector<std::string> notices_for(const Plan& plan, const Survey& survey) {
     note_model(lines, plan, survey);
     note_importance(lines, plan, survey);
     note_output(lines, plan, survey);
+    if (const std::optional<Error> objection = objection_to(plan, survey)) {
+        lines.push_back(fmt::format("a real run would be refused: {}; {}", objection->what(), objection->remedy()));
+    }
     std::ranges::transform(lines, lines.begin(), printable);
     return lines;
 }

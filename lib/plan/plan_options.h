@@ -25,6 +25,7 @@ struct PlanOptions {
     bool keep_split = false;           // The source's order of tensors, and its shards.
     bool strict = false;               // A fallback is an Error.
     bool allow_requantize = false;     // From one block type to another.
+    bool preview = false;              // The plan is only shown, so a missing imatrix or consent is just a notice.
 
     // Parts of names that select the imatrix's entries.
     std::vector<std::string> include_weights{};

@@ -16,6 +16,26 @@ namespace {
 
 constexpr std::size_t largest_rule_file = 16 << 20;
 
+// Windows PowerShell writes UTF-16, with its byte-order mark.
+std::string as_utf8(std::string_view bytes, const std::filesystem::path& path) {
+    constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+    const bool big_endian = bytes.starts_with("\xFE\xFF");
+    if (!big_endian && !bytes.starts_with("\xFF\xFE")) {
+        return std::string(bytes.substr(bytes.starts_with(utf8_mark) ? utf8_mark.size() : 0));
+    }
+    std::u16string units;
+    for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
+        const auto first = static_cast<unsigned char>(bytes[i]);
+        const auto second = static_cast<unsigned char>(bytes[i + 1]);
+        units += static_cast<char16_t>(big_endian ? first << 8 | second : second << 8 | first);
+    }
+    try {
+        return std::filesystem::path(units).string();  // The standard library's way to convert to UTF-8.
+    } catch (const std::system_error&) {
+        throw Error(path.string(), "is damaged UTF-16 text", "save it as UTF-8");
+    }
+}
+
 std::string read_rule_text(const std::filesystem::path& path) {
     std::ifstream file(path, std::ios::binary);
     std::string text;
@@ -33,11 +53,11 @@ std::string read_rule_text(const std::filesystem::path& path) {
     if (!file.eof()) {
         throw Error(path.string(), "cannot be read: " + std::generic_category().message(errno), "check the path");
     }
+    text = as_utf8(text, path);
     if (text.find('\0') != std::string::npos) {
-        throw Error(path.string(), "is not UTF-8 text; it may be UTF-16", "save it as UTF-8");
+        throw Error(path.string(), "is not UTF-8 text", "save it as UTF-8");
     }
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
+    return text;
 }
 
 }  // namespace

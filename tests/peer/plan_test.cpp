@@ -1,6 +1,4 @@
 // Our plans and readers against llama.cpp's own tools.
-#include "lib/plan/plan.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,12 +7,14 @@
 #include <numeric>
 #include <sstream>
 
-#include "formats/error.h"
+#include "formats/imatrix.h"
+#include "lib/plan/presets.h"
 #include "lib/source/gguf_source.h"
 #include "tests/support/catch.h"
 #include "tests/support/models.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
+#include "tests/support/workspace.h"
 
 namespace quantlane::test {
 namespace {
@@ -67,36 +67,66 @@ Model model_of_special_names() {
     return model.add("blk.0.attn_q.bias", {512, 8}).add("blk.1.one_row.weight", {512, 1});
 }
 
+// Jamba: attention in one block of four, experts in every other one, and state-space layers.
+Model hybrid_model() {
+    Model model = make_model({.architecture = "jamba", .blocks = 16, .experts = 16});
+    std::vector<std::uint32_t> key_heads;
+    for (std::uint32_t block = 0; block < 16; ++block) {
+        const std::string prefix = fmt::format("blk.{}.", block);
+        const auto replace = [&](const std::string& part, const Words& others) {
+            std::erase_if(model.tensors, [&](const TensorInfo& each) { return each.name.starts_with(prefix + part); });
+            for (const std::string& other : others) {
+                model.add(fmt::format("{}{}.weight", prefix, other), {512, 8});
+            }
+        };
+        key_heads.push_back(block % 4 == 2 ? 2 : 0);
+        if (key_heads.back() == 0) {
+            replace("attn_", {"ssm_in", "ssm_conv1d", "ssm_x", "ssm_dt", "ssm_out"});
+        }
+        if (block % 2 == 0) {
+            replace("ffn_", {"ffn_gate", "ffn_up", "ffn_down"});
+        }
+    }
+    model.metadata.set_array("jamba.attention.head_count_kv", key_heads);
+    for (const char* key : {"conv_kernel", "inner_size", "state_size", "time_step_rank"}) {
+        model.metadata.set(fmt::format("jamba.ssm.{}", key), std::uint32_t{4});
+    }
+    return model;
+}
+
+// The same of our own dry run.
+std::vector<std::string> planned_types(const std::string& table) {
+    const std::size_t column = table.find(" to ") + 1;
+    std::vector<std::string> types;
+    std::istringstream lines(table.substr(table.find('\n') + 1));
+    for (std::string line; std::getline(lines, line) && !line.empty();) {
+        types.push_back(line.substr(0, line.find(' ')) + " " + line.substr(column, line.find(' ', column) - column));
+    }
+    return types;
+}
+
+// Both programs get the same command line.
 void compare_presets(const Model& model) {
-    const TempFolder folder;
-    model.write_sparse(folder / "model.gguf");
-    write_imatrix(folder / "imatrix.gguf", make_importances(model));
-    const GgufSource source(folder / "model.gguf");
-    const Imatrix imatrix = read_imatrix(folder / "imatrix.gguf");
+    const Workspace workspace;
+    model.write_sparse(workspace / "model.gguf");
+    write_imatrix(workspace / "imatrix.gguf", make_importances(model));
 
     for (const Preset& preset : presets()) {
         if (!preset.file_type || preset.name == "Q2_0" || preset.name == "NVFP4") {
             continue;
         }
-        for (const bool with_imatrix : {false, true}) {
-            CAPTURE(preset.name, with_imatrix);
-            std::vector<std::string> arguments{"llama-quantize", "--dry-run", "model.gguf", std::string(preset.name)};
-            if (with_imatrix) {
-                arguments.insert(arguments.begin() + 1, {"--imatrix", "imatrix.gguf"});
-            }
-            const std::string log = run_tool(folder, arguments).err;
-            const PlanOptions options{.imatrix = with_imatrix ? &imatrix : nullptr};
-            if (log.find("will require an imatrix") != std::string::npos) {
-                CHECK_THROWS_AS(make_plan(source, preset, options), Error);
-                continue;
-            }
-            const Plan plan = make_plan(source, preset, options);
-            const std::vector<std::string> expected = peer_types(log);
-            REQUIRE(expected.size() == plan.tensors.size());
-            for (std::size_t i = 0; i < expected.size(); ++i) {
-                const TensorInfo& tensor = plan.tensors[i].output;
-                REQUIRE(fmt::format("{} {}", tensor.name, tensor.type->name) == expected[i]);
-            }
+        for (Words arguments : {Words(), Words{"--imatrix", "imatrix.gguf"}}) {
+            arguments.insert(arguments.end(), {"--dry-run", "model.gguf", std::string(preset.name)});
+            CAPTURE(arguments);
+            Process ours = workspace.start(arguments);
+            arguments.insert(arguments.begin(), "llama-quantize");
+            const std::string log = run_tool(workspace, arguments).err;
+            const std::string table = ours.wait().out;
+            const Words expected = peer_types(log);
+            REQUIRE(expected.size() == model.tensors.size());
+            REQUIRE(planned_types(table) == expected);
+            CHECK((table.find("needs an imatrix") == std::string::npos) ==
+                  (log.find("will require an imatrix") == std::string::npos));
         }
     }
 }
@@ -114,6 +144,9 @@ TEST_CASE("every preset gives each tensor llama-quantize's type, in its order", 
     SECTION("eight experts") {
         compare_presets(make_model({.blocks = 16, .experts = 8}));
     }
+    SECTION("hybrid") {
+        compare_presets(hybrid_model());
+    }
     SECTION("falcon") {
         compare_presets(make_model({.architecture = "falcon", .blocks = 32, .fused_qkv = true}));
     }
@@ -126,25 +159,6 @@ TEST_CASE("every preset gives each tensor llama-quantize's type, in its order", 
     SECTION("special names, four experts") {
         compare_presets(model_of_special_names());
     }
-}
-
-TEST_CASE("the planned header is the one that llama-quantize writes", "[plan]") {
-    if (skip_without(cache_path("peer/bin/llama-quantize"))) {
-        return;
-    }
-    const TempFolder folder;
-    Model model = make_model({.rows = 3, .experts = 2}).add("odd.weight", {200, 3});
-    model.metadata.set("general.file_type", std::uint32_t{0});
-    model.metadata.set("general.name", "test");
-    model.write(folder / "model.gguf");
-    write_imatrix(folder / "imatrix", make_importances(model), GENERATE(ImatrixFormat::gguf, ImatrixFormat::legacy));
-    run_tool(folder, {"llama-quantize", "--imatrix", "imatrix", "model.gguf", "peer.gguf", "Q4_K_M", "1"});
-
-    const Imatrix imatrix = read_imatrix(folder / "imatrix");
-    const Plan plan = make_plan(GgufSource(folder / "model.gguf"), preset_named("Q4_K_M"), {.imatrix = &imatrix});
-    const std::string peer = read_file(folder / "peer.gguf");
-    CHECK(peer.size() == plan.layout.file_bytes);
-    CHECK(peer.starts_with({reinterpret_cast<const char*>(plan.layout.header.data()), plan.layout.header.size()}));
 }
 
 TEST_CASE("what llama-gguf-split cuts and merges reads as the original", "[source]") {

@@ -84,7 +84,7 @@ TEST_CASE("every preset plans a file that reads back as planned, whatever the ro
 
 TEST_CASE("the presets that llama-quantize 9222 lacks have their stated types", "[plan]") {
     using Name = std::string;
-    const auto [preset, head, embedding, fallback, file_type] = GENERATE(table<Name, Name, Name, Name, int>({
+    const auto [family, head, embedding, fallback, file_type] = GENERATE(table<Name, Name, Name, Name, int>({
         {"Q2_0", "Q6_K", "Q4_K", "Q4_0", 41},
         {"NVFP4", "Q6_K", "NVFP4", "Q4_0", 39},
         {"TQ1P", "Q6_K", "Q4_K", "Q4_0", -1},
@@ -92,6 +92,8 @@ TEST_CASE("the presets that llama-quantize 9222 lacks have their stated types", 
         {"TQ3P", "Q6_K", "Q6_K", "Q5_1", -1},
         {"TQ4P", "Q8_0", "Q8_0", "Q8_0", -1},
     }));
+    const Name variant = GENERATE("", "_G128", "_G64", "_G32", "_Q4K6");
+    const Name preset = family + (family.starts_with("TQ") ? variant : "");
     Model model = make_model().add("short.weight", {96, 8});
     model.metadata.set(keys::file_type, std::uint32_t{1});
     model.metadata.set(keys::tqp_version, std::uint32_t{1});
@@ -99,7 +101,7 @@ TEST_CASE("the presets that llama-quantize 9222 lacks have their stated types", 
     CHECK(type_of(plan, "blk.0.attn_v.weight") == preset);
     CHECK(type_of(plan, "output.weight") == head);
     CHECK(type_of(plan, "token_embd.weight") == embedding);
-    CHECK(type_of(plan, "short.weight") == fallback);
+    CHECK(type_of(plan, "short.weight") == (preset.ends_with("_G32") ? preset : fallback));
     CHECK(static_cast<int>(plan.metadata.get<std::uint32_t>(keys::file_type).value_or(-1)) == file_type);
     CHECK(plan.metadata.contains(keys::tqp_version) == preset.starts_with("TQ"));
     CHECK(has_notice(plan, "llama.cpp cannot load") == preset.starts_with("TQ"));
@@ -233,7 +235,7 @@ TEST_CASE("sparse attention and a block past the declared count are planned", "[
     }
 }
 
-TEST_CASE("only F32, F16 and BF16 tensors change type", "[plan]") {
+TEST_CASE("integers and F64 never change type, nor quantized tensors unasked", "[plan]") {
     Model model = make_model({.type = "BF16"});
     model.add("ids.weight", {512, 8}, "I32").add("done.weight", {512, 8}, "Q8_0").add("empty.weight", {512, 0});
     model.add("blk.0.indexer.k_proj.weight", {512, 8}).add("mm.a.code_embd.weight", {512, 8});

@@ -94,14 +94,8 @@ std::vector<float> last_logits_in_peer(const Checkpoint& checkpoint) {
     const TempFolder folder;
     checkpoint.write(folder.path());
     run_quantize(folder.path(), "F32", folder / "F32.gguf");
-    run_peer("llama-results", {"-m", folder / "F32.gguf", "-p", logits_text, "-o", folder / "results.gguf", "-c", "256",
-                               "-fa", "off", "-ctk", "f32", "-ctv", "f32", "-t", "1"});
-    const auto results = open_source(folder / "results.gguf");
-    const TensorInfo& all = results->tensors().at(1);
-    REQUIRE(all.name == "logits");
-    std::vector<float> logits(CheckpointShape().vocabulary);
-    const auto bytes = std::as_writable_bytes(std::span(logits));
-    results->read(1, all.bytes() - bytes.size(), bytes);
+    std::vector<float> logits = peer_logits(folder / "F32.gguf", logits_text);
+    logits.erase(logits.begin(), logits.end() - static_cast<std::ptrdiff_t>(CheckpointShape().vocabulary));
     return logits;
 }
 

@@ -5,7 +5,9 @@
 
 #include <stdexcept>
 
+#include "lib/source/gguf_source.h"
 #include "tests/support/catch.h"
+#include "tests/support/models.h"
 #include "tests/support/paths.h"
 #include "tests/support/process.h"
 
@@ -45,6 +47,17 @@ void run_quantize(const std::filesystem::path& input, std::string_view type, con
     std::vector<std::string> command{program("quantize"), input, "--type", std::string(type), "-o", output};
     command.insert(command.end(), options.begin(), options.end());
     output_of(command);
+}
+
+std::vector<float> peer_logits(const std::filesystem::path& model, const std::string& text) {
+    const TempFolder folder;
+    run_peer("llama-results", {"-m", model, "--check-tensors", "-p", text, "-o", folder / "results.gguf", "-c", "256",
+                               "-fa", "off", "-ctk", "f32", "-ctv", "f32", "-t", "1"});
+    const GgufSource results(folder / "results.gguf");
+    REQUIRE(results.tensors().at(1).name == "logits");
+    std::vector<float> logits(results.tensors()[1].weights());
+    results.read(1, 0, std::as_writable_bytes(std::span(logits)));
+    return logits;
 }
 
 double number_after(const std::string& output, std::string_view label) {

@@ -20,6 +20,9 @@ std::string run_peer(const std::string& name, std::vector<std::string> arguments
 void run_quantize(const std::filesystem::path& input, std::string_view type, const std::filesystem::path& output,
                   const std::vector<std::string>& options = {});
 
+// What llama.cpp computes from a model: all the logits of each token of `text` in turn.
+std::vector<float> peer_logits(const std::filesystem::path& model, const std::string& text);
+
 // The number that follows `label` and any blanks, colons or equals signs.
 double number_after(const std::string& output, std::string_view label);
 

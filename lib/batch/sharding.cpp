@@ -15,6 +15,9 @@ namespace {
 
 std::vector<Shard> divide(const Plan& plan, const Sharding& sharding, const std::string& subject) {
     const std::vector<TensorInfo> tensors = output_tensors(plan.tensors);
+    if (plan.kept_shards.size() == 1) {
+        return {as_one_file(plan.metadata, tensors)};  // As in llama-quantize: a shard's name, but no split keys.
+    }
     if (!plan.kept_shards.empty()) {
         std::vector<std::size_t> starts(plan.kept_shards.size());
         std::exclusive_scan(plan.kept_shards.begin(), plan.kept_shards.end(), starts.begin(), std::size_t{0});

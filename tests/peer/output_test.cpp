@@ -50,20 +50,29 @@ TEST_CASE("llama.cpp checks, loads and runs every preset whose type it knows") {
     make_llama({.width = 256, .inner = 256, .experts = GENERATE(0U, 4U)}).write(checkpoint);
     run_quantize(checkpoint, "F16", folder / "F16.gguf");
     run_peer("llama-imatrix", {"-m", folder / "F16.gguf", "-f", excerpt, "-c", "128", "-o", imatrix});
+    const auto loads_and_runs = [&] {
+        const std::string log =
+            run_peer("llama-perplexity", {"-m", model, "--check-tensors", "-f", excerpt, "-c", "64", "--chunks", "1"});
+        return std::isfinite(number_after(log, "Final estimate: PPL"));
+    };
 
     for (const Preset& preset : presets()) {
         if (!GgmlPeer::knows(*preset.base)) {
             continue;
         }
-        const auto load_and_run = [&] {
-            run_quantize(checkpoint, preset.name, model, {"--imatrix", imatrix});
-            return std::isfinite(number_after(run_peer("llama-perplexity", {"-m", model, "--check-tensors", "-f",
-                                                                            excerpt, "-c", "64", "--chunks", "1"}),
-                                              "Final estimate: PPL"));
-        };
         CAPTURE(preset.name);
-        CHECK(load_and_run());
+        run_quantize(checkpoint, preset.name, model, {"--imatrix", imatrix});
+        CHECK(loads_and_runs());
         fs::remove(model);
+    }
+
+    // The way back from a family that llama.cpp lacks.
+    const fs::path planes = folder / "planes.gguf";
+    run_quantize(checkpoint, "TQ3P", planes);
+    for (const char* preset : {"F16", "Q4_K_M"}) {
+        CAPTURE(preset);
+        run_quantize(planes, preset, model, {"--allow-requantize"});
+        CHECK(loads_and_runs());
     }
 }
 

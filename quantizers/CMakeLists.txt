@@ -1,6 +1,7 @@
 embed_tables(${PROJECT_BINARY_DIR}/generated/patterns patterns/planes.txt)
 
-add_library(quantlane_quantizers STATIC codec.cpp gpu/gpu_codec.cpp patterns/patterns.cpp)
+add_library(quantlane_quantizers STATIC codec.cpp gpu/gpu_codec.cpp gpu/gpu_matrix.cpp patterns/patterns.cpp
+    products/products.cpp products/q8_k.cpp)
 target_link_libraries(quantlane_quantizers PUBLIC quantlane_formats PRIVATE PkgConfig::highway)
 if(NOT APPLE)
     # Only Highway's assertions are in its library, which is slow to load.
@@ -30,7 +31,7 @@ endif()
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*.cpp)
 foreach(backend IN LISTS backends)
-    add_backend_objects(quantlane_${backend} ${backend} ${kernel_sources})
+    add_backend_objects(quantlane_${backend} ${backend} ${kernel_sources} products/kernels.cpp)
     target_sources(quantlane_quantizers PRIVATE $<TARGET_OBJECTS:quantlane_${backend}>)
     target_compile_definitions(quantlane_quantizers PRIVATE QUANTLANE_HAS_${backend})
 endforeach()
@@ -44,8 +45,8 @@ if(quantlane_has_cuda)
     target_include_directories(quantlane_cuda PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
     target_compile_definitions(quantlane_cuda PRIVATE QUANTLANE_BACKEND=on_gpu)
     set_target_properties(quantlane_cuda PROPERTIES COMPILE_OPTIONS "${quantlane_nvcc_options}")
-    target_sources(quantlane_quantizers PRIVATE gpu/cuda_device.cpp $<TARGET_OBJECTS:quantlane_cuda>)
-    target_link_libraries(quantlane_quantizers PRIVATE CUDA::cudart_static)
+    target_sources(quantlane_quantizers PRIVATE gpu/cublas.cpp gpu/cuda_device.cpp $<TARGET_OBJECTS:quantlane_cuda>)
+    target_link_libraries(quantlane_quantizers PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
     target_sources(quantlane_quantizers PRIVATE gpu/no_cuda.cpp)
 endif()

@@ -10,6 +10,7 @@
 
 #include "formats/registry.h"
 #include "quantizers/gpu/gpu_codec.h"
+#include "quantizers/gpu/gpu_matrix.h"
 #include "quantizers/random.h"
 
 namespace quantlane {
@@ -102,6 +103,42 @@ bool decodes_alike(gpu::Device& device, const TensorType& type, Backend backend,
     });
 }
 
+// Three bands of rows and two batches of vectors, the last of each short. Rounding both factors to F16 costs up to
+// 2^-10 of a term.
+bool multiplies_alike(gpu::Device& device, const TensorType& type, Backend backend, Random& random) {
+    constexpr std::size_t length = 256;
+    constexpr std::size_t rows = 19;
+    constexpr std::size_t vectors = 65;
+    const auto make_rows = [&](const TensorType& as, std::size_t count, std::vector<float>& values) {
+        values.resize(count * length);
+        std::ranges::generate(values, [&] { return random.normal(); });
+        std::vector<std::byte> blocks(as.bytes_for(values.size()));
+        encode(as, {&type_named("F32"), std::as_bytes(std::span(values))}, blocks, backend, Effort::fast);
+        decode(as, blocks, values, backend);
+        return blocks;
+    };
+    std::vector<float> w;
+    std::vector<float> x;
+    const std::vector<std::byte> weights = make_rows(type, rows, w);
+    const std::vector<std::byte> activations = make_rows(type_named("Q8_0"), vectors, x);
+    std::vector<float> on_gpu(rows * vectors);
+    gpu::GpuMatrix(device, {&type, weights, length}, 8 * length)
+        .multiply({&type_named("Q8_0"), activations, length}, on_gpu);
+    for (std::size_t place = 0; place < on_gpu.size(); ++place) {
+        double error = on_gpu[place];
+        double magnitude = 0;
+        for (std::size_t i = 0; i < length; ++i) {
+            const double term = double{w[place % rows * length + i]} * x[place / rows * length + i];
+            error -= term;
+            magnitude += std::abs(term);
+        }
+        if (std::abs(error) > 1e-3 * magnitude) {
+            return false;
+        }
+    }
+    return true;
+}
+
 }  // namespace
 
 std::vector<std::string> compare_with_cpu(gpu::Device& device, const TensorType& type, Backend backend) {
@@ -109,6 +146,13 @@ std::vector<std::string> compare_with_cpu(gpu::Device& device, const TensorType&
     std::vector<std::string> differences;
     if (!decodes_alike(device, type, backend, random)) {
         differences.emplace_back("decoding");
+    }
+    try {
+        if (type.planes > 0 && !multiplies_alike(device, type, backend, random)) {
+            differences.emplace_back("the product");
+        }
+    } catch (const std::runtime_error& error) {
+        differences.push_back(fmt::format("the product ({})", error.what()));
     }
     for (std::size_t index = 0; index < cases.size() && can_encode(type); ++index) {
         try {

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <optional>
 
 #include "formats/registry.h"
+#include "quantizers/gpu/cublas.h"
 #include "quantizers/gpu/device.h"
 #include "quantizers/gpu/kernels.h"
 
@@ -21,28 +23,31 @@ void check(cudaError_t status, std::string_view action) {
 
 class CudaStream final : public Stream {
 public:
-    explicit CudaStream(int device) {
-        check(cudaSetDevice(device), "select the device");
+    explicit CudaStream(int device) : device_(device) {
+        select();
         check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
     }
 
     ~CudaStream() override {
         release(cudaStreamSynchronize(stream_));
-        for (const Mirror& mirror : mirrors_) {
-            release(cudaFree(mirror.device));
-            release(cudaFreeHost(mirror.host.data()));
+        cublas_.reset();
+        for (void* memory : on_device_) {
+            release(cudaFree(memory));
+        }
+        for (void* memory : pinned_) {
+            release(cudaFreeHost(memory));
         }
         release(cudaStreamDestroy(stream_));
     }
 
-    Mirror allocate(std::size_t bytes) override {
-        Mirror& mirror = mirrors_.emplace_back();
-        void* memory = nullptr;
-        require(cudaMalloc(&memory, bytes), "allocate device memory");
-        mirror.device = static_cast<std::byte*>(memory);
-        require(cudaMallocHost(&memory, bytes), "allocate pinned memory");
-        mirror.host = {static_cast<std::byte*>(memory), bytes};
-        return mirror;
+    std::byte* allocate_on_device(std::size_t bytes) override {
+        require(cudaMalloc(&on_device_.emplace_back(), bytes), "allocate device memory");
+        return static_cast<std::byte*>(on_device_.back());
+    }
+
+    std::byte* allocate_pinned(std::size_t bytes) override {
+        require(cudaMallocHost(&pinned_.emplace_back(), bytes), "allocate pinned memory");
+        return static_cast<std::byte*>(pinned_.back());
     }
 
     void upload(const Mirror& mirror, std::size_t bytes) override {
@@ -50,10 +55,19 @@ public:
     }
 
     void launch(const Launch& launch) override {
+        select();
         Launch argument = launch;
         std::array<void*, 1> arguments{&argument};
         require(cudaLaunchKernel(kernel_of(launch.type), launch.teams, team_size, arguments.data(), 0, stream_),
                 "launch a kernel");
+    }
+
+    void multiply(const HalfProduct& product) override {
+        select();
+        if (!cublas_) {
+            cublas_.emplace(stream_);
+        }
+        cublas_->multiply(product);
     }
 
     void download(const Mirror& mirror, std::size_t bytes) override {
@@ -63,6 +77,9 @@ public:
     void wait() override { require(cudaStreamSynchronize(stream_), "finish its work"); }
 
 private:
+    // A stream may pass from thread to thread, and each has its own choice of device.
+    void select() { require(cudaSetDevice(device_), "select the device"); }
+
     void require(cudaError_t status, std::string_view action) {
         failed_ = failed_ || status != cudaSuccess;
         check(status, action);
@@ -77,8 +94,11 @@ private:
         }
     }
 
+    int device_;
     cudaStream_t stream_ = nullptr;
-    std::vector<Mirror> mirrors_;
+    std::vector<void*> on_device_;
+    std::vector<void*> pinned_;
+    std::optional<Cublas> cublas_;
     bool failed_ = false;
 };
 
@@ -96,7 +116,7 @@ int device_count() {
 class CudaDevice final : public Device {
 public:
     explicit CudaDevice(int number) : number_(number) {
-        if (const int count = device_count(); number >= count) {
+        if (const int count = device_count(); number < 0 || number >= count) {
             throw DeviceError(fmt::format("there is no device {}; this machine has {}, counted from 0", number, count));
         }
         check(cudaGetDeviceProperties(&properties_, number), "read the device's properties");

@@ -36,11 +36,14 @@ public:
     Stream& operator=(Stream&&) = delete;
     virtual ~Stream() = default;
 
-    // It lives as long as the stream.
-    virtual Mirror allocate(std::size_t bytes) = 0;
+    // Memory lives as long as the stream.
+    virtual std::byte* allocate_on_device(std::size_t bytes) = 0;
+    virtual std::byte* allocate_pinned(std::size_t bytes) = 0;
+    Mirror allocate(std::size_t bytes) { return {{allocate_pinned(bytes), bytes}, allocate_on_device(bytes)}; }
 
     virtual void upload(const Mirror& mirror, std::size_t bytes) = 0;
     virtual void launch(const Launch& launch) = 0;
+    virtual void multiply(const HalfProduct& product) = 0;
     virtual void download(const Mirror& mirror, std::size_t bytes) = 0;
 
     // Returns when all of the work is done.

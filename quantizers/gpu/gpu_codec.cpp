@@ -104,7 +104,7 @@ void GpuCodec::start_encoding(const TensorType& type, const Slab& slab, Effort e
                .teams = static_cast<std::uint32_t>(footprint.teams),
                .count = static_cast<std::uint32_t>(weights / type.block_weights),
                .weights = weights_.device,
-               .source_type = float_type_of(*slab.type),
+               .weight_type = float_type_of(*slab.type),
                .blocks = blocks_.device,
                .results = as<TeamResult>(results_.device),
                .effort = effort,

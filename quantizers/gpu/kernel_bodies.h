@@ -142,7 +142,7 @@ QUANTLANE_INLINE void encode_blocks_body(const Launch& launch, const Team& team,
     using Shared = TeamMemory<Format>;
     deal_blocks(launch, team, shared);
     move_together<Shared::weight_count>(team, shared, [&](int row, int i, std::size_t place) {
-        shared.weights[row][i] = load_value(launch.source_type, launch.weights, place);
+        shared.weights[row][i] = load_value(launch.weight_type, launch.weights, place);
     });
     team.each([&](int thread) { shared.verdicts[thread] = {0.0F, 0.0F, {shared.block[thread] == shared.idle}}; });
 
@@ -196,7 +196,7 @@ QUANTLANE_INLINE void encode_values_body(const Launch& launch, const Team& team,
     team.each([&](int thread) {
         Verdict total{0.0F, 0.0F, {true}};
         each_value(launch, team, thread, [&](std::size_t place) {
-            const Floats value = load_value(launch.source_type, launch.weights, place);
+            const Floats value = load_value(launch.weight_type, launch.weights, place);
             store_floats(float_type<Format>, value, launch.blocks + place * size_of(float_type<Format>));
             judge_value(value, load_value(float_type<Format>, launch.blocks, place), total);
         });
@@ -216,8 +216,13 @@ QUANTLANE_INLINE void decode_body(const Launch& launch, const Team& team, TeamMe
                 blocks::decode_block<Format>(shared.words[thread], shared.weights[thread]);
             }
         });
-        move_together<TeamMemory<Format>::weight_count>(
-            team, shared, [&](int row, int i, std::size_t place) { decoded[place] = shared.weights[row][i].raw; });
+        move_together<TeamMemory<Format>::weight_count>(team, shared, [&](int row, int i, std::size_t place) {
+            if (launch.weight_type == FloatType::f16) {
+                reinterpret_cast<std::uint16_t*>(launch.weights)[place] = to_half(shared.weights[row][i]).raw;
+            } else {
+                decoded[place] = shared.weights[row][i].raw;
+            }
+        });
     } else {
         team.each([&](int thread) {
             each_value(launch, team, thread, [&](std::size_t place) {

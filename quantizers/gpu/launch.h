@@ -31,8 +31,8 @@ struct Launch {
     std::uint32_t teams = 0;
     std::uint32_t count = 0;  // Blocks to encode or decode, or blocks of importance to weigh.
 
-    std::byte* weights = nullptr;  // The source, or the decoded F32 values.
-    FloatType source_type = FloatType::f32;
+    std::byte* weights = nullptr;            // The source, or the decoded values.
+    FloatType weight_type = FloatType::f32;  // Blocks decode to F32 or F16, and other types to F32.
     std::byte* blocks = nullptr;
     TeamResult* results = nullptr;
     Effort effort = Effort::normal;
@@ -44,6 +44,17 @@ struct Launch {
     std::uint32_t row_blocks = 1;
     std::uint64_t matrix_blocks = 1;
     std::uint64_t first_block = 0;  // Within the first of those matrices.
+};
+
+// results[v * result_stride + r] is the dot product of row r and vector v, which are F16. It is summed in F32.
+struct HalfProduct {
+    const std::byte* weights;
+    const std::byte* activations;
+    float* results;
+    int rows;
+    int vectors;
+    int length;
+    int result_stride;
 };
 
 constexpr std::uint32_t divide_up(std::uint64_t count, std::uint64_t size) {

@@ -176,7 +176,7 @@ TEST_CASE("a GPU that goes wrong never spoils a file") {
     }
     SECTION("wrong bytes in the smallest tensor only") {
         const auto spoil = [](const gpu::Launch& launch) {
-            if (launch.source_type == FloatType::bf16) {
+            if (launch.weight_type == FloatType::bf16) {
                 flip_a_bit_of_every_block(launch);
             }
         };

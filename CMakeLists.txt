@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(quantlane VERSION 0.1.0 LANGUAGES CXX)
+project(quantlane VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 
@@ -10,6 +10,7 @@ include(cmake/Cuda.cmake)
 add_subdirectory(formats)
 add_subdirectory(quantizers)
 add_subdirectory(lib)
+add_subdirectory(capi)
 add_subdirectory(apps)
 add_subdirectory(samples)
 add_subdirectory(bench)

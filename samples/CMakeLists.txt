@@ -3,3 +3,6 @@ target_link_libraries(quantlane_sample_model PUBLIC quantlane_lib)
 
 add_executable(make_sample make_sample.cpp)
 target_link_libraries(make_sample PRIVATE quantlane_app_common quantlane_sample_model)
+
+add_executable(multiply_sample multiply.c)
+target_link_libraries(multiply_sample PRIVATE quantlane)

@@ -19,7 +19,7 @@ target_compile_definitions(quantlane_test_support PUBLIC
     QUANTLANE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
 # One program for each folder of tests.
-foreach(area formats quantizers products plan recipes import pipeline batch gpu cli inspect edit vocab peer)
+foreach(area formats quantizers products capi plan recipes import pipeline batch gpu cli inspect edit vocab peer)
     file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
     if(sources)
         add_executable(test_${area} ${sources})
@@ -28,6 +28,7 @@ foreach(area formats quantizers products plan recipes import pipeline batch gpu 
         add_test(NAME ${area} COMMAND test_${area})
     endif()
 endforeach()
+target_link_libraries(test_capi PRIVATE quantlane)
 target_link_libraries(test_gpu PRIVATE quantlane_gpu_check)
 set_tests_properties(gpu PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/openmp_leaks.txt)
 

@@ -25,8 +25,8 @@ constexpr auto ids_by_place = [] {
 }  // namespace
 
 const TensorType* type_of(quantlane_type id) {
-    const auto* found = std::ranges::find(ids_by_place, id);
-    return found == ids_by_place.end() ? nullptr : &tensor_types[found - ids_by_place.begin()];
+    const std::size_t place = std::ranges::find(ids_by_place, id) - ids_by_place.begin();
+    return place < tensor_types.size() ? &tensor_types[place] : nullptr;
 }
 
 quantlane_type id_of(const TensorType& type) {

@@ -1,3 +1,5 @@
+set(CMAKE_UNITY_BUILD OFF) # Each kernel file switches its instructions on and off.
+
 embed_tables(${PROJECT_BINARY_DIR}/generated/patterns patterns/planes.txt)
 
 add_library(quantlane_quantizers STATIC codec.cpp gpu/gpu_codec.cpp gpu/gpu_matrix.cpp patterns/patterns.cpp

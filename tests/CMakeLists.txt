@@ -5,7 +5,6 @@ add_compile_options(-O0)
 
 # Each folder is compiled as one file, so that Catch2 is parsed once. Helpers in a folder need distinct names.
 set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(support/main.cpp quantizers/grid_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # It instantiates the grid search, which is slower to compile unoptimised.

@@ -22,13 +22,13 @@ install_packages() {
 
 # Usage: configure FOLDER [CMAKE_OPTION...]. FOLDER is relative to the repository.
 configure() {
-    local folder=$root/$1 generator=()
+    local folder=$root/$1 first_time=()
     shift
     install_packages g++ cmake ninja-build pkg-config \
         catch2 libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libssl-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev
-    # CMake refuses to change the generator of a folder that the user has configured already.
-    [[ -f $folder/CMakeCache.txt ]] || generator=(-G Ninja)
-    cmake -S "$root" -B "$folder" "${generator[@]}" --log-level=WARNING "$@"
+    # A folder that the user has configured keeps its settings.
+    [[ -f $folder/CMakeCache.txt ]] || first_time=(-G Ninja -DCMAKE_UNITY_BUILD=ON)
+    cmake -S "$root" -B "$folder" "${first_time[@]}" --log-level=WARNING "$@"
 }
 
 # Usage: build FOLDER [TARGET...]

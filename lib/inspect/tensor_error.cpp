@@ -1,6 +1,7 @@
 #include "lib/inspect/tensor_error.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -11,23 +12,39 @@
 namespace quantlane {
 namespace {
 
-constexpr std::uint64_t run_weights = 8192;
+constexpr std::uint64_t run_weights = 16384;
+constexpr std::size_t chains = 8;  // Sums that run side by side. With one, each addition would wait for the last.
 
-TensorError sum_floats(std::span<const float> a, std::span<const float> b, std::span<const float> importance) {
-    float error = 0;
-    float source = 0;
-    float largest = 0;
-#pragma omp simd reduction(+ : error, source) reduction(max : largest) simdlen(16)
-    for (std::size_t i = 0; i < a.size(); ++i) {
-        const float miss = std::abs(b[i] - a[i]);
-        error += importance[i] * miss * miss;
-        source += importance[i] * a[i] * a[i];
-        largest = largest > miss ? largest : miss;
+// Stands for importance where there is none, and costs nothing.
+struct EvenImportance {
+    float operator[](std::size_t /*place*/) const { return 1; }
+};
+
+// The length is a multiple of `chains`.
+template <class Importance>
+TensorError sum_floats(std::span<const float> a, std::span<const float> b, Importance importance) {
+    float errors[chains] = {};
+    float squares[chains] = {};
+    float largest[chains] = {};
+    for (std::size_t first = 0; first < a.size(); first += chains) {
+#pragma omp simd
+        for (std::size_t k = 0; k < chains; ++k) {
+            const std::size_t i = first + k;
+            const float miss = std::abs(b[i] - a[i]);
+            errors[k] += importance[i] * miss * miss;
+            squares[k] += importance[i] * a[i] * a[i];
+            largest[k] = largest[k] > miss ? largest[k] : miss;
+        }
     }
-    return {error, source, largest};
+    TensorError sums;
+    for (std::size_t k = 0; k < chains; ++k) {
+        sums.add({errors[k], squares[k], largest[k]});
+    }
+    return sums;
 }
 
-TensorError sum_doubles(std::span<const double> a, std::span<const double> b, std::span<const float> importance) {
+template <class Importance>
+TensorError sum_doubles(std::span<const double> a, std::span<const double> b, Importance importance) {
     TensorError sums;
     for (std::size_t i = 0; i < a.size(); ++i) {
         if (std::isfinite(a[i]) && std::isfinite(b[i])) {
@@ -52,21 +69,34 @@ public:
         stretch.for_each_piece([&](std::uint64_t first, std::uint64_t weights) {
             const std::span a = reader_a_.blocks(*pair.a, first, weights);
             const std::span b = reader_b_.blocks(*pair.b, first, weights);
-            total.same_bytes = total.same_bytes && type_a == type_b && std::memcmp(a.data(), b.data(), a.size()) == 0;
             for (std::uint64_t done = 0; done < weights; done += run_weights) {
                 const std::uint64_t count = std::min(run_weights, weights - done);
-                total.add(measure_run(pair, a.subspan(type_a.bytes_for(done), type_a.bytes_for(count)),
-                                      b.subspan(type_b.bytes_for(done), type_b.bytes_for(count)),
-                                      importance_of(pair, first + done, count)));
+                const std::span run_a = a.subspan(type_a.bytes_for(done), type_a.bytes_for(count));
+                const std::span run_b = b.subspan(type_b.bytes_for(done), type_b.bytes_for(count));
+                total.add(pair.importance.empty()
+                              ? measure_run(pair, run_a, run_b, EvenImportance())
+                              : measure_run(pair, run_a, run_b, importance_of(pair, first + done, count)));
             }
         });
         return total;
     }
 
+    bool same_bytes(const TensorPair& pair, const Stretch& stretch) {
+        bool same = true;
+        stretch.for_each_piece([&](std::uint64_t first, std::uint64_t weights) {
+            same = same &&
+                   std::memcmp(reader_a_.blocks(*pair.a, first, weights).data(),
+                               reader_b_.blocks(*pair.b, first, weights).data(), pair.a->type->bytes_for(weights)) == 0;
+        });
+        return same;
+    }
+
 private:
+    template <class Importance>
     TensorError measure_run(const TensorPair& pair, std::span<const std::byte> a, std::span<const std::byte> b,
-                            std::span<const float> importance) {
-        if (is_exact_as_float(*pair.a->type) && is_exact_as_float(*pair.b->type)) {
+                            Importance importance) {
+        const std::size_t weights = a.size() / pair.a->type->block_bytes * pair.a->type->block_weights;
+        if (weights % chains == 0 && is_exact_as_float(*pair.a->type) && is_exact_as_float(*pair.b->type)) {
             const TensorError sums =
                 sum_floats(reader_a_.floats(*pair.a->type, a), reader_b_.floats(*pair.b->type, b), importance);
             // Otherwise a weight is not finite, or squares may have left the range of a float.
@@ -78,9 +108,6 @@ private:
     }
 
     std::span<const float> importance_of(const TensorPair& pair, std::uint64_t first, std::uint64_t count) {
-        if (pair.importance.empty()) {
-            return ones_;
-        }
         const std::uint64_t row_length = pair.a->row_length();
         importance_.clear();
         for (std::uint64_t weight = first; weight < first + count; weight = first + importance_.size()) {
@@ -96,7 +123,6 @@ private:
     TensorReader reader_a_;
     TensorReader reader_b_;
     std::vector<float> importance_;
-    std::vector<float> ones_ = std::vector(run_weights, 1.0F);
 };
 
 }  // namespace
@@ -106,7 +132,6 @@ void TensorError::add(const TensorError& other) {
     squared_source += other.squared_source;
     largest_miss = std::max(largest_miss, other.largest_miss);
     not_finite += other.not_finite;
-    same_bytes = same_bytes && other.same_bytes;
 }
 
 double TensorError::relative() const {
@@ -123,16 +148,38 @@ std::vector<TensorError> measure_errors(const InspectedModel& a, const Inspected
     for (std::size_t i = 0; i < pairs.size(); ++i) {
         add_stretches(i, pairs[i].a->weights(), stretches);
     }
+    const auto for_each_stretch = [&](const auto& work) {
+        run_in_parallel(stretches.size(), threads, [&](Jobs& jobs) {
+            ErrorMeter meter(a, b);
+            while (const auto job = jobs.take()) {
+                work(meter, *job, stretches[*job].tensor);
+            }
+        });
+    };
+
+    // Tensors with the same bytes need no decoding, and the others nearly always differ in their first piece.
+    std::vector<std::atomic<bool>> differs(pairs.size());
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+        differs[i] = *pairs[i].a->type != *pairs[i].b->type;
+    }
+    for_each_stretch([&](ErrorMeter& meter, std::size_t job, std::size_t pair) {
+        if (!differs[pair] && !meter.same_bytes(pairs[pair], stretches[job])) {
+            differs[pair] = true;
+        }
+    });
+
     std::vector<TensorError> results(stretches.size());
-    run_in_parallel(stretches.size(), threads, [&](Jobs& jobs) {
-        ErrorMeter meter(a, b);
-        while (const auto job = jobs.take()) {
-            results[*job] = meter.measure(pairs[stretches[*job].tensor], stretches[*job]);
+    for_each_stretch([&](ErrorMeter& meter, std::size_t job, std::size_t pair) {
+        if (differs[pair]) {
+            results[job] = meter.measure(pairs[pair], stretches[job]);
         }
     });
     std::vector<TensorError> errors(pairs.size());
     for (std::size_t job = 0; job < stretches.size(); ++job) {
         errors[stretches[job].tensor].add(results[job]);
+    }
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+        errors[i].same_bytes = !differs[i];
     }
     return errors;
 }

@@ -14,7 +14,7 @@ struct TensorError {
     double squared_source = 0;
     double largest_miss = 0;
     std::uint64_t not_finite = 0;  // Places where one weight is NaN or infinite, and the other is not the same.
-    bool same_bytes = true;
+    bool same_bytes = false;       // If so, nothing was decoded and the sums are 0.
 
     void add(const TensorError& other);
 

@@ -58,11 +58,19 @@ TEST_CASE("each tensor's error is that of a plain sum, with and without an imatr
 
 TEST_CASE("errors hold for weights whose squares no float can hold") {
     const float size = GENERATE(0x1p-100F, 1.0F, 0x1p100F);
-    const Inspector inspector(gguf_of({{"w", {2}, 0, bytes_of<float>({3 * size, 4 * size})}}));
-    write_file(inspector / "b.gguf", gguf_of({{"w", {2}, 0, bytes_of<float>({3 * size, 5 * size})}}));
+    const Inspector inspector(gguf_of({{"w", {8}, 0, bytes_of<float>({3 * size, 0, 0, 0, 0, 0, 0, 4 * size})}}));
+    write_file(inspector / "b.gguf", gguf_of({{"w", {8}, 0, bytes_of<float>({3 * size, 0, 0, 0, 0, 0, 0, 5 * size})}}));
     CHECK(inspector.json({"compare", "m.gguf", "b.gguf"})["mean_error"].real() == 0.04);
     check_contains(inspector.text({"compare", "m.gguf", "b.gguf", "--max-error", "0.04"}), {"failed by 0 tensors"});
     check_contains(inspector.text({"compare", "m.gguf", "b.gguf", "--max-error", "0.039"}, 1), {"4.00e-02", "FAILS"});
+}
+
+TEST_CASE("one changed weight at the end of a large tensor is measured against all of it") {
+    std::vector<std::uint16_t> halves((1 << 20) + 3, 0x3c00);
+    const Inspector inspector(gguf_of({{"w", {halves.size()}, 1, bytes_of(halves)}}));
+    halves.back() = 0;
+    write_file(inspector / "b.gguf", gguf_of({{"w", {halves.size()}, 1, bytes_of(halves)}}));
+    CHECK(inspector.json({"compare", "m.gguf", "b.gguf"})["mean_error"].real() == 1.0 / ((1 << 20) + 3));
 }
 
 TEST_CASE("differences are listed, and what cannot be measured fails the gate") {

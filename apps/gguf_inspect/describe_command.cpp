@@ -128,7 +128,8 @@ void describe_as_text(const InspectedModel& model, const DescribeOptions& option
 }  // namespace
 
 Verdict run_describe(const DescribeOptions& options) {
-    const InspectedModel model(options.file);
+    const InspectedModel model(options.file,
+                               options.metadata || options.key ? StringLists::kept : StringLists::counted);
     if (options.key) {
         print_value(model, *options.key, options.json);
         return Verdict::fine;

@@ -186,7 +186,7 @@ void print_tensor_json(const InspectedModel& model, const TensorReport& report) 
 }  // namespace
 
 Verdict run_tensor(const TensorOptions& options) {
-    const InspectedModel model(options.file);
+    const InspectedModel model(options.file, StringLists::counted);
     const InspectedTensor& tensor = model.decodable_tensor(options.name);
     const TensorReport report{tensor, read_chosen(model, tensor, options.values),
                               options.block ? read_block(model, tensor, *options.block) : std::vector<BlockField>(),

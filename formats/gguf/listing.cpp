@@ -28,7 +28,8 @@ constexpr std::size_t max_damage_listed = 20;
 // Reads the fields in order. What needs the whole header is left to place_tensors.
 class Parser {
 public:
-    Parser(FileCursor& cursor, GgufListing& listing) : cursor_(&cursor), listing_(&listing) {}
+    Parser(FileCursor& cursor, GgufListing& listing, StringLists lists)
+        : cursor_(&cursor), listing_(&listing), lists_(lists) {}
 
     void take_version() {
         // A file cut within the magic counts as truncated.
@@ -78,7 +79,10 @@ private:
             cursor_->enter("key " + entry.key);
             entry.type = take_value_type();
             copy_values(entry.type, 1, entry.bytes, 0);
-            if (fresh) {
+            const auto head = gguf::array_head(&entry);
+            if (lists_ == StringLists::counted && head && head->element_type == ValueType::string) {
+                listing_->counted_lists.emplace(entry.key, head->length);
+            } else if (fresh) {
                 entries.push_back(std::move(entry));
             }
         }
@@ -147,10 +151,11 @@ private:
         }
         cursor_->require(count, listing_->version == 1 ? 4 : 8);  // Each holds a length at least.
         if (type == ValueType::string) {
-            if (depth == 1) {
+            const bool keep = depth != 1 || lists_ == StringLists::kept;
+            if (keep && depth == 1) {
                 bytes.reserve(std::min<std::uint64_t>(32 * count, 32 << 20));  // A vocabulary; growing it is slow.
             }
-            copy_strings(count, bytes);
+            take_strings(count, keep ? &bytes : nullptr);
             return;
         }
         for (std::uint64_t i = 0; i < count; ++i) {
@@ -171,13 +176,16 @@ private:
         }
     }
 
-    void copy_strings(std::uint64_t count, std::string& bytes) {
+    // Appends them to `bytes`, if that is given.
+    void take_strings(std::uint64_t count, std::string* bytes) {
         const bool stored_as_kept = listing_->version > 1 && !listing_->big_endian;
         while (count > 0) {
-            gguf::append(bytes, cursor_->take(take_size()));
+            if (const std::string_view text = cursor_->take(take_size()); bytes != nullptr) {
+                gguf::append(*bytes, text);
+            }
             --count;
 
-            // Those that are wholly in the buffer are copied at once.
+            // Those that are wholly in the buffer are taken at once.
             const std::string_view buffered = cursor_->peek();
             std::string_view rest = buffered;
             for (; stored_as_kept && count > 0 && rest.size() >= sizeof(std::uint64_t); --count) {
@@ -188,7 +196,9 @@ private:
                 }
                 rest = text.substr(length);
             }
-            bytes += cursor_->take(buffered.size() - rest.size());
+            if (const std::string_view run = cursor_->take(buffered.size() - rest.size()); bytes != nullptr) {
+                *bytes += run;
+            }
         }
     }
 
@@ -207,13 +217,15 @@ private:
 
     FileCursor* cursor_;
     GgufListing* listing_;
+    StringLists lists_;
 };
 
-GgufListing list_from(FileCursor cursor, std::optional<std::uint64_t> file_size, const Metadata* first_shard) {
+GgufListing list_from(FileCursor cursor, std::optional<std::uint64_t> file_size, const Metadata* first_shard,
+                      StringLists lists) {
     GgufListing listing;
     listing.name = cursor.name();
     listing.file_size = file_size;
-    Parser parser(cursor, listing);
+    Parser parser(cursor, listing, lists);
     parser.take_version();
     const bool complete = parser.take_header();
     place_tensors(listing, complete ? std::optional(cursor.position()) : std::nullopt,
@@ -229,12 +241,12 @@ void GgufListing::add_damage(const Error& fault) {
     }
 }
 
-GgufListing list_gguf(const InputFile& file, const Metadata* first_shard) {
-    return list_from(FileCursor(file, max_header_bytes), file.size(), first_shard);
+GgufListing list_gguf(const InputFile& file, const Metadata* first_shard, StringLists lists) {
+    return list_from(FileCursor(file, max_header_bytes), file.size(), first_shard, lists);
 }
 
-GgufListing list_gguf(const InputStream& stream) {
-    return list_from(FileCursor(stream, max_header_bytes), std::nullopt, nullptr);
+GgufListing list_gguf(const InputStream& stream, StringLists lists) {
+    return list_from(FileCursor(stream, max_header_bytes), std::nullopt, nullptr, lists);
 }
 
 }  // namespace quantlane

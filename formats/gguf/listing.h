@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +25,9 @@ struct ListedTensor : TensorInfo {
     bool decodable = false;               // The type is registered, and the bytes are all in the file and its own.
 };
 
+// Arrays of strings, such as the tokens, are most of a header, and keeping them takes most of the time to read it.
+enum class StringLists : std::uint8_t { kept, counted };
+
 struct GgufListing {
     std::string name;                        // Of the file, for messages.
     std::optional<std::uint64_t> file_size;  // Not of a pipe.
@@ -32,6 +36,7 @@ struct GgufListing {
     std::uint64_t declared_tensors = 0;
     std::uint64_t declared_keys = 0;
     Metadata metadata;
+    std::map<std::string, std::uint64_t> counted_lists;  // Lengths by key. These are not in `metadata`.
     std::vector<ListedTensor> tensors;
     std::uint32_t alignment = default_alignment;
     std::optional<std::uint64_t> data_start;  // Known once the whole header is read.
@@ -44,8 +49,9 @@ struct GgufListing {
 
 // These throw only if the input is no GGUF file of a known version. A later shard has no keys::tqp_version of its
 // own, so it is given the first shard's metadata.
-GgufListing list_gguf(const InputFile& file, const Metadata* first_shard = nullptr);
-GgufListing list_gguf(const InputStream& stream);
+GgufListing list_gguf(const InputFile& file, const Metadata* first_shard = nullptr,
+                      StringLists lists = StringLists::kept);
+GgufListing list_gguf(const InputStream& stream, StringLists lists = StringLists::kept);
 
 // Throws the listing's first fault, if it has one.
 GgufHeader require_sound(GgufListing listing);

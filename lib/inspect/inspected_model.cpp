@@ -6,6 +6,7 @@
 #include <set>
 
 #include "formats/gguf/foreign_types.h"
+#include "formats/gguf/values.h"
 #include "lib/inspect/block_fields.h"
 
 namespace quantlane {
@@ -15,11 +16,11 @@ std::string InspectedTensor::type_name() const {
                            : fmt::format("{} ({})", ambiguous ? "ambiguous" : "unknown", type_id);
 }
 
-InspectedModel::InspectedModel(const std::filesystem::path& path) {
+InspectedModel::InspectedModel(const std::filesystem::path& path, StringLists lists) {
     if (InputStream::is_stream(path)) {
-        parts_.push_back({nullptr, list_gguf(InputStream(path))});
+        parts_.push_back({nullptr, list_gguf(InputStream(path), lists)});
     } else {
-        GgufParts found = list_parts(path);
+        GgufParts found = list_parts(path, lists);
         parts_ = std::move(found.parts);
         damage_ = std::move(found.faults);
     }
@@ -45,6 +46,14 @@ void InspectedModel::add_part(std::size_t index) {
             }
         }
     }
+}
+
+std::optional<std::uint64_t> InspectedModel::array_length(const std::string& key) const {
+    if (const auto head = gguf::array_head(metadata().find(key))) {
+        return head->length;
+    }
+    const auto counted = listing().counted_lists.find(key);
+    return counted == listing().counted_lists.end() ? std::nullopt : std::optional(counted->second);
 }
 
 std::vector<std::filesystem::path> InspectedModel::files() const {

@@ -25,12 +25,15 @@ struct InspectedTensor : ListedTensor {
 class InspectedModel {
 public:
     // "-" is standard input. Of a pipe only the header is read.
-    explicit InspectedModel(const std::filesystem::path& path);
+    explicit InspectedModel(const std::filesystem::path& path, StringLists lists = StringLists::kept);
 
     // Of a split model, these three are the first shard's.
     [[nodiscard]] const GgufListing& listing() const { return parts_.front().listing; }
     [[nodiscard]] const std::string& name() const { return listing().name; }
     [[nodiscard]] const Metadata& metadata() const { return listing().metadata; }
+
+    // Of an array, whether it was kept or counted.
+    [[nodiscard]] std::optional<std::uint64_t> array_length(const std::string& key) const;
 
     [[nodiscard]] const std::vector<GgufPart>& parts() const { return parts_; }
     [[nodiscard]] std::vector<std::filesystem::path> files() const;

@@ -79,12 +79,11 @@ public:
             }
         }
         const auto embedding = std::ranges::find(model.tensors(), "token_embd.weight", &InspectedTensor::name);
-        const auto tokens = gguf::array_head(metadata.find("tokenizer.ggml.tokens"));
+        const auto tokens = model.array_length("tokenizer.ggml.tokens");
         if (embedding == model.tensors().end()) {
             note("tensor token_embd.weight", "is absent");
-        } else if (tokens && tokens->length != embedding->extent(1)) {
-            note("tensor token_embd.weight",
-                 fmt::format("has {} rows for {} tokens", embedding->extent(1), tokens->length));
+        } else if (tokens && *tokens != embedding->extent(1)) {
+            note("tensor token_embd.weight", fmt::format("has {} rows for {} tokens", embedding->extent(1), *tokens));
         }
     }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/gguf/values.h"
 #include "lib/inspect/tensor_place.h"
 #include "lib/plan/presets.h"
 
@@ -37,11 +36,6 @@ std::optional<std::string> label_of(const Metadata& metadata) {
         }
     }
     return fmt::format("unknown ({})", *file_type);
-}
-
-std::optional<std::uint64_t> array_length(const Metadata& metadata, std::string_view key) {
-    const auto head = gguf::array_head(metadata.find(key));
-    return head ? std::optional(head->length) : std::nullopt;
 }
 
 std::vector<TypeMix> mix_by_role(const InspectedModel& model) {
@@ -109,8 +103,8 @@ Summary::Summary(const InspectedModel& model)
 
     tokenizer = metadata.get<std::string>("tokenizer.ggml.model");
     pre_tokenizer = metadata.get<std::string>("tokenizer.ggml.pre");
-    tokens = array_length(metadata, "tokenizer.ggml.tokens");
-    merges = array_length(metadata, "tokenizer.ggml.merges");
+    tokens = model.array_length("tokenizer.ggml.tokens");
+    merges = model.array_length("tokenizer.ggml.merges");
 
     for (const GgufPart& part : model.parts()) {
         if (part.listing.file_size) {

@@ -32,15 +32,16 @@ struct Split {
     }
 };
 
-GgufPart list_part(const std::filesystem::path& path, const Metadata* first_shard = nullptr) {
+GgufPart list_part(const std::filesystem::path& path, StringLists lists, const Metadata* first_shard = nullptr) {
     auto file = std::make_unique<InputFile>(path);
-    GgufListing listing = list_gguf(*file, first_shard);
+    GgufListing listing = list_gguf(*file, first_shard, lists);
     return {std::move(file), std::move(listing)};
 }
 
 class ShardFinder {
 public:
-    ShardFinder(std::filesystem::path given, const Split& split) : given_(std::move(given)), split_(split) {}
+    ShardFinder(std::filesystem::path given, const Split& split, StringLists lists)
+        : given_(std::move(given)), split_(split), lists_(lists) {}
 
     GgufParts find() && {
         if (split_.count > most_shards) {
@@ -74,8 +75,8 @@ private:
                 continue;
             }
             try {
-                GgufPart part =
-                    list_part(path_of(shard), found_.parts.empty() ? nullptr : &found_.parts.front().listing.metadata);
+                GgufPart part = list_part(path_of(shard), lists_,
+                                          found_.parts.empty() ? nullptr : &found_.parts.front().listing.metadata);
                 if (part.listing.data_start) {
                     check_place(part.listing, shard);
                 }
@@ -131,6 +132,7 @@ private:
 
     std::filesystem::path given_;
     Split split_;
+    StringLists lists_;
     GgufParts found_;
 };
 
@@ -141,10 +143,11 @@ std::uint64_t declared_shards(const Metadata& metadata) {
     return std::max<std::uint64_t>(metadata.get_count(keys::split_count).value_or(0), 1);
 }
 
-GgufParts list_parts(const std::filesystem::path& path) {
-    GgufPart given = list_part(path);
+GgufParts list_parts(const std::filesystem::path& path, StringLists lists) {
+    GgufPart given = list_part(path, lists);
     const Split split(given.listing.metadata);
-    GgufParts found = split.count > 1 && given.listing.data_start ? ShardFinder(path, split).find() : GgufParts();
+    GgufParts found =
+        split.count > 1 && given.listing.data_start ? ShardFinder(path, split, lists).find() : GgufParts();
     if (found.parts.empty()) {
         found.parts.push_back(std::move(given));
     }

@@ -21,7 +21,7 @@ struct GgufParts {
 };
 
 // `path` may be any shard. Throws only if that file cannot be opened or is not GGUF.
-GgufParts list_parts(const std::filesystem::path& path);
+GgufParts list_parts(const std::filesystem::path& path, StringLists lists = StringLists::kept);
 
 // 1 for a file that is not split.
 std::uint64_t declared_shards(const Metadata& metadata);

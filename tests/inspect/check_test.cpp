@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "formats/gguf/keys.h"
 #include "formats/registry.h"
+#include "lib/inspect/check.h"
+#include "lib/inspect/comparison.h"
+#include "lib/inspect/summary.h"
 #include "tests/inspect/inspector.h"
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
@@ -138,6 +142,27 @@ TEST_CASE("tensors that overlap are damage, and stray bytes at the end a warning
                    {"a needs 64 bytes, but tensor b starts"});
     CHECK(Inspector(gguf_of({{"a", {8}, 0, std::string(32, '\x11')}}) + "extra").findings(0) ==
           Words{"warning file_end"});
+}
+
+TEST_CASE("whatever is changed in a header, the file is still reported on, and only what lies in it is read") {
+    const Inspector inspector(sound_model({.blocks = 1, .row_length = 32, .rows = 2, .type = "Q8_0"}));
+    const std::string whole = read_file(inspector / "m.gguf");
+    const InspectedModel original(inspector / "m.gguf");
+    const std::uint64_t header_bytes = original.tensors().front().offset;
+    std::mt19937 random(1);
+    for (int trial = 0; trial < 1000; ++trial) {
+        std::string bytes = whole;
+        for (int change = 0; change <= trial % 3; ++change) {
+            const std::size_t place = 8 + random() % (header_bytes - 8);  // After the version.
+            bytes[place] = static_cast<char>(random() % (trial % 2 == 0 ? 256 : 48));
+        }
+        write_file(inspector / "changed.gguf", bytes);
+        CAPTURE(trial);
+        const InspectedModel model(inspector / "changed.gguf");
+        REQUIRE(check_model(model, 1).bytes_read <= bytes.size());
+        REQUIRE(Summary(model).total.tensors == model.tensors().size());
+        REQUIRE(compare_models(original, model, nullptr, 1).tensors.size() >= original.tensors().size());
+    }
 }
 
 TEST_CASE("memory does not grow with tensor data") {

@@ -26,7 +26,7 @@ NamePattern::NamePattern(std::string_view expression, std::string origin) : orig
     code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(expression.data()), expression.size(),
                               PCRE2_CASELESS | PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY, &fault, &position, nullptr),
                 pcre2_code_free);
-    if (code_.get() == nullptr) {
+    if (code_ == nullptr) {
         throw Error(origin_, fmt::format("the pattern is not a regular expression: {}", pattern_fault(fault)),
                     R"(write it as in attn_v or blk\.(0|1)\.ffn_.*)");
     }

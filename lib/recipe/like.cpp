@@ -10,10 +10,10 @@
 namespace quantlane {
 namespace {
 
+// The file type comes first: llama-quantize copies the recorded settings of its input, which are false of its output.
 const Preset* stated_preset(const Metadata& metadata) {
-    const Preset* recorded = recorded_preset(metadata);
     const auto file_type = metadata.get_count(keys::file_type);
-    return recorded == nullptr && file_type ? find_preset(std::to_string(*file_type)) : recorded;
+    return file_type ? find_preset(std::to_string(*file_type)) : recorded_preset(metadata);
 }
 
 // The preset whose base type holds the most weights.

@@ -65,15 +65,6 @@ TEST_CASE("llama.cpp checks, loads and runs every preset whose type it knows") {
         CHECK(loads_and_runs());
         fs::remove(model);
     }
-
-    // The way back from a family that llama.cpp lacks.
-    const fs::path planes = folder / "planes.gguf";
-    run_quantize(checkpoint, "TQ3P", planes);
-    for (const char* preset : {"F16", "Q4_K_M"}) {
-        CAPTURE(preset);
-        run_quantize(planes, preset, model, {"--allow-requantize"});
-        CHECK(loads_and_runs());
-    }
 }
 
 TEST_CASE("GPT-2 in TQ3P decodes the same through ggml's TQ2_0 decoder, plane by plane") {

@@ -176,6 +176,7 @@ TEST_CASE("--like copies every type of a file that another program made", "[reci
     const bool states_preset = GENERATE(false, true);
     if (states_preset) {
         other.metadata.set(keys::file_type, std::uint32_t{13});
+        other.metadata.set_array(settings_key, Words{"--type=F16"});  // Inherited from the file that it was made of.
     }
     other.write(workspace / "other.gguf");
     const std::string shard = other.write_shards(workspace / "other", {10, 11}).back();

@@ -39,7 +39,16 @@ bool skip_without_optional(const std::filesystem::path& path) {
 
 std::string run_peer(const std::string& name, std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), cache_path("peer/bin/" + name).string());
-    return output_of(arguments);
+    std::string output = output_of(arguments);
+    // On a busy machine, llama-perplexity may exit before its logging thread has printed the result.
+    const auto was_cut_short = [&] {
+        return name == "llama-perplexity" && output.find("Final estimate") == std::string::npos &&
+               output.find("Same top p:") == std::string::npos;
+    };
+    for (int attempt = 1; attempt < 5 && was_cut_short(); ++attempt) {
+        output = output_of(arguments);
+    }
+    return output;
 }
 
 void run_quantize(const std::filesystem::path& input, std::string_view type, const std::filesystem::path& output,

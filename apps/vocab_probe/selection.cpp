@@ -2,40 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <numeric>
 
 #include "apps/common/program.h"
-#include "formats/io/input_stream.h"
 #include "lib/plan/text.h"
 #include "lib/vocab/decoder.h"
 #include "lib/vocab/encoder.h"
 #include "lib/vocab/text.h"
+#include "lib/vocab/whole_input.h"
 
 namespace quantlane {
 namespace {
-
-// A file or a pipe.
-std::string read_whole_input(const std::filesystem::path& path) {
-    const InputStream input(path);
-    const auto require_room = [&](std::uintmax_t size) {
-        if (size > vocab::longest_text) {
-            throw Error(input.name(), fmt::format("is longer than {} MiB", vocab::longest_text >> 20),
-                        "give it in parts");
-        }
-    };
-    std::string text;
-    if (std::error_code unknown; path != "-" && std::filesystem::is_regular_file(path, unknown)) {
-        require_room(std::filesystem::file_size(path));
-        text.reserve(std::filesystem::file_size(path));
-    }
-    std::array<char, 1 << 16> buffer;
-    while (const std::size_t count = input.read_some(buffer)) {
-        require_room(text.size() + count);
-        text.append(buffer.data(), count);
-    }
-    return text;
-}
 
 // `word` is an id, or two with a dash between them.
 void append_id_range(const vocab::Vocabulary& vocabulary, std::string_view word, vocab::TokenIds& ids) {
@@ -93,7 +70,7 @@ vocab::TokenIds select_tokens(const vocab::Vocabulary& vocabulary, const ProbeOp
         // As llama-tokenize decides it.
         const bool add_special = options.add_special || (vocabulary.flags().add_bos && !options.no_bos);
         vocab::Encoder encoder(vocabulary, {.add_special = add_special, .parse_special = !options.no_parse_special});
-        return encoder.encode(options.encode_file ? read_whole_input(*options.encode_file)
+        return encoder.encode(options.encode_file ? vocab::read_whole_input(*options.encode_file)
                                                   : options.encode.value_or(""));
     }
     if (options.find) {
@@ -102,7 +79,7 @@ vocab::TokenIds select_tokens(const vocab::Vocabulary& vocabulary, const ProbeOp
     vocab::TokenIds ids;
     if (options.ids) {
         for (const std::string& list : *options.ids) {
-            append_id_list(vocabulary, list == "-" ? read_whole_input(list) : list, ids);
+            append_id_list(vocabulary, list == "-" ? vocab::read_whole_input(list) : list, ids);
         }
     } else {
         ids.resize(vocabulary.size());

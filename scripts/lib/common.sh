@@ -25,7 +25,8 @@ configure() {
     local folder=$root/$1 first_time=()
     shift
     install_packages g++ cmake ninja-build pkg-config \
-        catch2 libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libssl-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev
+        catch2 libcli11-dev libeigen3-dev libfmt-dev libhwy-dev libpcre2-dev libssl-dev libutf8proc-dev libxxhash-dev \
+        nlohmann-json3-dev
     # A folder that the user has configured keeps its settings.
     [[ -f $folder/CMakeCache.txt ]] || first_time=(-G Ninja -DCMAKE_UNITY_BUILD=ON)
     cmake -S "$root" -B "$folder" "${first_time[@]}" --log-level=WARNING "$@"

@@ -2,22 +2,45 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "formats/error.h"
+#include "lib/diffusion/safetensors_source.h"
 #include "lib/import/checkpoint_source.h"
 #include "lib/import/folder.h"
 #include "lib/source/gguf_source.h"
 
 namespace quantlane {
+namespace {
+
+bool has_token_table(const Source& source) {
+    return std::ranges::any_of(source.tensors(), [](const TensorInfo& tensor) {
+        return tensor.name.ends_with("model.embed_tokens.weight") || tensor.name.ends_with("wte.weight");
+    });
+}
+
+// Whoever names a language model's weights wants a file for llama.cpp, and only the whole checkpoint can give one.
+std::unique_ptr<Source> open_safetensors(const std::filesystem::path& path) {
+    auto source = std::make_unique<SafetensorsSource>(path);
+    const checkpoint::Folder folder(path.has_parent_path() ? path.parent_path() : ".");
+    if (has_token_table(*source) && folder.has("config.json")) {
+        throw Error(path.string(), "holds only a language model's weights, without its settings and tokenizer",
+                    fmt::format("name the folder that holds it and config.json: {}; or, to keep the tensors' names for "
+                                "stable-diffusion.cpp, link the file into another folder",
+                                folder.path().string()));
+    }
+    return source;
+}
+
+}  // namespace
 
 std::unique_ptr<Source> open_source(const std::filesystem::path& path) {
     std::error_code left_to_the_reader;
     if (std::filesystem::is_directory(path, left_to_the_reader)) {
         return std::make_unique<CheckpointSource>(path);
     }
-    if (std::filesystem::exists(path, left_to_the_reader) && checkpoint::has_extension(path, ".safetensors")) {
-        throw Error(path.string(), "a safetensors file holds only weights, without the model's settings and tokenizer",
-                    fmt::format("name the folder that holds it and config.json: {}",
-                                path.has_parent_path() ? path.parent_path().string() : "."));
+    if (checkpoint::has_extension(path, ".safetensors") || checkpoint::has_extension(path, ".sft")) {
+        return open_safetensors(path);
     }
     return std::make_unique<GgufSource>(path);
 }

@@ -22,7 +22,9 @@ void note_model(Lines& lines, const Plan& plan, const Survey& survey) {
     const Architecture& model = survey.architecture;
     const bool preset_chose = std::ranges::any_of(
         survey.tensors, [](const SurveyedTensor& tensor) { return !tensor.reason_to_keep && !tensor.demand; });
-    if (preset_chose && !survey.options.pure && plan.preset->base->is_quantized() && !model.known) {
+    if (survey.diffusion) {
+        std::ranges::move(survey.diffusion->notices(plan), std::back_inserter(lines));
+    } else if (preset_chose && !survey.options.pure && plan.preset->base->is_quantized() && !model.known) {
         lines.push_back(fmt::format("{}, so the general rules chose the types",
                                     model.name.empty() ? "the model states no architecture"
                                                        : fmt::format("architecture '{}' is unknown", model.name)));

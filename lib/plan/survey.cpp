@@ -75,10 +75,12 @@ Survey::Survey(const Source& model, PlanOptions given)
       pruning(model, options.pruned_blocks),
       entries(model, options),
       tensors(remaining_tensors(model, pruning, options.keep_split)),
-      architecture(model.metadata(), overrides, inputs_of(tensors)) {
+      architecture(model.metadata(), overrides, inputs_of(tensors)),
+      diffusion(DiffusionRules::for_model(architecture.name, model.tensors())),
+      notices(model.notices()) {
     Demands demands(options, architecture.tied);
     for (SurveyedTensor& tensor : tensors) {
-        tensor.reason_to_keep = reason_to_keep(tensor.input);
+        tensor.reason_to_keep = diffusion ? diffusion->reason_to_spare(tensor.input) : reason_to_keep(tensor.input);
         tensor.demand = demands.on(tensor.input, tensor.reason_to_keep.has_value());
         if (!tensor.reason_to_keep || tensor.demand) {
             tensor.importance = entries.importance_of(model.tensors()[tensor.source_index], tensor.role);

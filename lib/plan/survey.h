@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/diffusion/rules.h"
 #include "lib/plan/architecture.h"
 #include "lib/plan/demands.h"
 #include "lib/plan/imatrix_entries.h"
@@ -34,6 +35,7 @@ struct Survey {
     ImatrixEntries entries;
     std::vector<SurveyedTensor> tensors;  // In output order.
     Architecture architecture;
+    std::optional<DiffusionRules> diffusion;  // They replace the rules for language models.
     std::vector<std::size_t> kept_shards;
     std::vector<std::string> notices;
 };

@@ -15,7 +15,9 @@ public:
         : preset_(&preset),
           mode_(mode),
           has_imatrix_(survey.entries.imatrix() != nullptr),
-          mix_(preset, survey.architecture, has_imatrix_) {}
+          mix_(preset, survey.architecture, has_imatrix_),
+          diffusion_(survey.diffusion),
+          diffusion_mix_(preset) {}
 
     // In output order.
     PlannedTensor next(const SurveyedTensor& surveyed) {
@@ -54,6 +56,9 @@ private:
         if (preset_->copies) {
             return {input.type, "copied"};
         }
+        if (surveyed.reason_to_keep && diffusion_) {
+            return {&diffusion_->spared_type(input, *preset_), *surveyed.reason_to_keep};
+        }
         if (surveyed.reason_to_keep) {
             const bool stock_runtimes_lack_it =
                 input.type->kind == TypeKind::ternary_planes && preset_->base->kind != TypeKind::ternary_planes;
@@ -62,13 +67,15 @@ private:
         if (mode_.pure || !preset_->base->is_quantized()) {
             return {preset_->base, "base type"};
         }
-        return mix_.next(input, surveyed.role);
+        return diffusion_ ? diffusion_mix_.next(input) : mix_.next(input, surveyed.role);
     }
 
     const Preset* preset_;
     ChoiceMode mode_;
     bool has_imatrix_;
     Mix mix_;
+    std::optional<DiffusionRules> diffusion_;
+    DiffusionMix diffusion_mix_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "formats/gguf/metadata.h"
@@ -34,6 +35,9 @@ public:
 
     // How many of tensors(), in order, each shard of a split GGUF model holds. Any other model is one shard.
     [[nodiscard]] virtual std::vector<std::size_t> shard_sizes() const { return {tensors().size()}; }
+
+    // What the user should hear about how the model was read, a line each.
+    [[nodiscard]] virtual std::vector<std::string> notices() const { return {}; }
 
     // Fills `bytes` from `offset` bytes into tensors()[tensor], stored as its type says. The range lies within the
     // tensor and holds whole blocks, but need not hold whole rows. May run on many threads at once.

@@ -248,7 +248,7 @@ TEST_CASE("integers and F64 never change type, nor quantized tensors unasked", "
     check_refused([&] { plan_for(model, "Q4_0"); }, {"model.gguf", "done.weight", "already quantized as Q8_0", "F16"});
     check_refused([] { plan_for(make_model({.type = "F64"}), "F16"); }, {"stored as F64"});
     check_refused([] { plan_for(Model(), "F16"); }, {"no tensors"});
-    CHECK(has_notice(plan_for(Model().add("a.lora_a", {512, 8}), "Q8_0"), "no tensor is a weight matrix"));
+    CHECK(has_notice(plan_for(Model().add("blk.0.a.lora_a", {512, 8}), "Q8_0"), "no tensor is a weight matrix"));
 }
 
 TEST_CASE("the alignment is kept if llama.cpp and the specification both allow it", "[plan]") {

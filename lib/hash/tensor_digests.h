@@ -21,9 +21,7 @@ struct DigestLine {
 struct DigestRequest {
     std::set<DigestKind> of_each_tensor;
     std::set<DigestKind> of_all_tensors;
-
-    // Threads keep within this many bytes of each other, so a file that is larger than memory is read from disk once.
-    std::uint64_t window_bytes = std::uint64_t{256} << 20U;
+    std::uint64_t chunk_bytes = 1U << 19U;  // They stay in a core's L2 cache from the read to the last digest.
 };
 
 // In the order of a manifest. A shard is hashed alone.

@@ -10,6 +10,7 @@
 #include "formats/error.h"
 #include "formats/gguf/keys.h"
 #include "formats/gguf/values.h"
+#include "lib/plan/architecture.h"
 #include "lib/plan/word_list.h"
 
 namespace quantlane {
@@ -24,8 +25,10 @@ constexpr std::string_view keep_nothing =
     "bert dream eurobert gemma-embedding jina-bert-v2 jina-bert-v3 llada llada-moe modern-bert neo-bert nomic-bert "
     "nomic-bert-moe rnd1 wavtokenizer-dec";
 
-// What the runtime assumes where the file is silent. It gives other architectures no window unless they state a
-// pattern.
+// These state a flag for each layer that has a window.
+constexpr std::string_view list_their_windows = "gemma4 mimo2 step35";
+
+// What llama.cpp assumes where the file is silent. It gives no window to an architecture that is in neither list.
 struct WindowRule {
     std::string_view architectures;
     std::uint64_t period;  // One layer in this many sees the whole context. 0 for none.
@@ -43,7 +46,7 @@ constexpr auto window_rules = std::to_array<WindowRule>({
     {.architectures = "afmoe cohere2 exaone-moe olmo2", .period = 4},
     {.architectures = "exaone4", .period = 4, .default_window = 4096, .only_with_layers = 64},
     {.architectures = "plamo3", .period = 8},
-    {.architectures = "lfm2 lfm2moe", .period = 0},
+    {.architectures = "lfm2", .period = 0},
     {.architectures = "llama4", .period = 4, .default_window = 8192, .fixed_window = 8192},
     {.architectures = "smallthinker", .period = 4, .fixed_window = 4096, .full_layer_first = true},
 });
@@ -55,6 +58,12 @@ public:
         : metadata_(&metadata), file_(file), name_(metadata.get<std::string>(keys::architecture).value_or("")) {}
 
     [[nodiscard]] bool is(std::string_view architectures) const { return has_word(architectures, name_); }
+
+    // For keys that llama.cpp reads only in some architectures. One that is newer than its rules is taken at its word.
+    [[nodiscard]] bool is_new_or(std::string_view architectures) const {
+        return !is_known_architecture(name_) || is(architectures);
+    }
+
     [[nodiscard]] const MetadataEntry* find(std::string_view key) const { return metadata_->find(full(key)); }
 
     [[nodiscard]] std::uint64_t get(std::string_view key, std::uint64_t otherwise = 0) const {
@@ -128,7 +137,7 @@ std::vector<std::uint64_t> windows_of(const Settings& model, std::size_t layers)
         return model.is(rule.architectures) && (rule.only_with_layers == 0 || rule.only_with_layers == layers);
     });
     const MetadataEntry* pattern = model.find(pattern_key);
-    if (found == window_rules.end() && pattern == nullptr) {
+    if (found == window_rules.end() && (pattern == nullptr || !model.is_new_or(list_their_windows))) {
         return windows;
     }
     const WindowRule rule = found == window_rules.end() ? WindowRule{"", 1} : *found;
@@ -136,13 +145,13 @@ std::vector<std::uint64_t> windows_of(const Settings& model, std::size_t layers)
     if (window > 0 && rule.fixed_window > 0) {
         window = rule.fixed_window;
     }
-    if (gguf::array_head(pattern)) {
+    if (gguf::array_head(pattern) || model.is(list_their_windows)) {
         windows = model.per_layer(pattern_key, windows);
         std::ranges::transform(windows, windows.begin(),
                                [&](std::uint64_t slides) { return slides != 0 ? window : 0; });
         return windows;
     }
-    const std::uint64_t period = model.get(pattern_key, rule.period);
+    const std::uint64_t period = rule.period == 0 ? 0 : model.get(pattern_key, rule.period);
     for (std::size_t i = 0; i < layers; ++i) {
         windows[i] = period > 0 && (i + (rule.full_layer_first ? 0 : 1)) % period == 0 ? 0 : window;
     }
@@ -173,7 +182,9 @@ std::uint64_t layers_with_state(const Settings& model, std::uint64_t layers) {
     if (model.is("gemma3n")) {
         return std::min(layers, in_gemma3n);
     }
-    return layers - std::min(layers, model.get("attention.shared_kv_layers") + model.get("nextn_predict_layers"));
+    const std::uint64_t sharing = model.is_new_or("gemma4") ? model.get("attention.shared_kv_layers") : 0;
+    const bool predicts = model.is_new_or("bailingmoe2 exaone-moe glm-dsa glm4 glm4moe mimo2 qwen35 qwen35moe");
+    return layers - std::min(layers, sharing + (predicts ? model.get("nextn_predict_layers") : 0));
 }
 
 void add_attention(const Settings& model, std::vector<LayerState>& states, std::uint64_t layers) {
@@ -199,8 +210,9 @@ void add_attention(const Settings& model, std::vector<LayerState>& states, std::
 void add_recurrence(const Settings& model, std::vector<LayerState>& states, std::uint64_t floats) {
     const bool is_rwkv = model.get("wkv.head_size") > 0;
     const bool runs_both = model.is("falcon-h1");
+    constexpr std::string_view interleaved = "qwen3next qwen35 qwen35moe";
     const std::uint64_t attention_interval =
-        model.get("full_attention_interval", model.is("qwen3next qwen35 qwen35moe") ? 4 : 0);
+        model.is_new_or(interleaved) ? model.get("full_attention_interval", model.is(interleaved) ? 4 : 0) : 0;
     std::vector<std::uint64_t> feed_forward_alone(states.size());
     if (model.is("nemotron_h nemotron_h_moe")) {
         feed_forward_alone = model.per_layer("feed_forward_length", feed_forward_alone);

@@ -41,6 +41,10 @@ bool is_known_architecture(std::string_view name) {
     return has_word(known_names, name);
 }
 
+std::string_view known_architectures() {
+    return known_names;
+}
+
 Architecture::Architecture(const Metadata& stored, const Metadata& overrides, std::span<const TensorInfo> tensors) {
     const auto holder = [&](std::string_view key) { return overrides.contains(key) ? &overrides : &stored; };
     name = holder(keys::architecture)->get<std::string>(keys::architecture).value_or("");

@@ -12,6 +12,7 @@ namespace quantlane {
 
 // To llama.cpp 9222.
 bool is_known_architecture(std::string_view name);
+std::string_view known_architectures();  // With one space between them.
 
 // What the choice of types needs to know about a model as a whole. No metadata key is required.
 struct Architecture {

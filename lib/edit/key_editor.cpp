@@ -35,8 +35,8 @@ void check_alignment(const Metadata& metadata, std::string_view file) {
 void check_token_id(const Metadata& metadata, std::string_view key, std::string_view file) {
     const auto tokens = gguf::array_head(metadata.find("tokenizer.ggml.tokens"));
     const auto id = metadata.get_count(key);
-    if (tokens && id && *id >= tokens->length) {
-        throw Error(file, fmt::format("{} would be {}, but the vocabulary has {} tokens", key, *id, tokens->length),
+    if (tokens && (!id || *id >= tokens->length)) {
+        throw Error(file, fmt::format("{} would not be the id of one of the {} tokens", key, tokens->length),
                     "look the id up with vocab_probe --find");
     }
 }

@@ -72,23 +72,31 @@ void append_value(MetadataEntry& entry, ValueType type, std::string_view text) {
     });
 }
 
+std::optional<std::vector<std::string>> strings_of(std::string_view list) try {
+    std::vector<std::string> strings;
+    for (const Json& element : Json::parse(fmt::format(R"({{"list": {}}})", list), {})["list"]) {
+        strings.emplace_back(element.text());
+    }
+    return strings;
+} catch (const Error&) {
+    return std::nullopt;
+}
+
 // Numbers are not read as JSON, which would round large integers.
+std::vector<std::string> numbers_of(std::string_view list) {
+    const std::string_view inner = trimmed(list.substr(1, list.size() - 2));
+    const std::vector<std::string_view> numbers = inner.empty() ? std::vector<std::string_view>() : split(inner, ',');
+    return {numbers.begin(), numbers.end()};
+}
+
 std::vector<std::string> elements_of(std::string_view key, KeyType type, std::string_view list) {
-    if (!list.starts_with('[') || !list.ends_with(']')) {
-        throw Error(key, fmt::format("is of type {}, but the value is not a list", type.name()),
-                    R"(write it as JSON, such as [1, 2] or ["a", "b"])");
-    }
-    std::vector<std::string> elements;
-    if (type.element == ValueType::string) {
-        for (const Json& element : Json::parse(list, key)) {
-            elements.emplace_back(element.text());
-        }
-    } else if (const std::string_view inner = trimmed(list.substr(1, list.size() - 2)); !inner.empty()) {
-        for (const std::string_view element : split(inner, ',')) {
-            elements.emplace_back(element);
+    if (list.starts_with('[') && list.ends_with(']')) {
+        if (auto elements = type.element == ValueType::string ? strings_of(list) : numbers_of(list)) {
+            return std::move(*elements);
         }
     }
-    return elements;
+    throw Error(key, fmt::format("is of type {}, but the value is not a list of that kind", type.name()),
+                R"(write it as JSON, such as [1, 2] or ["a", "b"])");
 }
 
 std::string brief_text(std::string_view text) {

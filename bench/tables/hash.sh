@@ -1,0 +1,17 @@
+# gguf-inspect hash beside llama-gguf-hash.
+# shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
+
+hash_table() {
+    local model=$in_memory/model.gguf kind ours theirs
+    prepare_model gpt2
+    cp "$(f16_of gpt2)" "$model"
+    heading Hashing "GPT-2 in F16, $(calculate %.0f "$(stat -c %s "$model") / 1e6") MB, in memory. The outputs are equal." \
+        Digest "gguf-inspect, s" "llama-gguf-hash, s" Ratio
+    for kind in xxh64 sha1 sha256; do
+        ours=("$bin/gguf-inspect" hash "--$kind" "$model")
+        theirs=("$cache/peer/bin/llama-gguf-hash" "--$kind" "$model")
+        cmp --silent <("${ours[@]}") <("${theirs[@]}") || fail "the $kind manifests differ"
+        race "$kind" "$runs" "${ours[@]}" -- "${theirs[@]}"
+    done
+    rm "$model"
+}

@@ -14,6 +14,7 @@
 #include "apps/common/progress_bar.h"
 #include "apps/quantize/options.h"
 #include "apps/quantize/planning.h"
+#include "apps/quantize/preset_arguments.h"
 #include "apps/quantize/report.h"
 #include "formats/io/text_file.h"
 #include "lib/batch/batch.h"
@@ -147,7 +148,9 @@ Verdict quantize(const Options& options) {
         planning.save_recipe(output->plan());
     }
     std::optional<TextFile> table;
-    if (options.report) {
+    if (options.report && options.dry_run) {
+        warn(options, "a dry run writes no report");
+    } else if (options.report) {
         check_report_is_no_output(*options.report, batch.outputs());
         table.emplace(*options.report, planning.inputs(), table_format_for(*options.report).kind);
     }

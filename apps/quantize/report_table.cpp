@@ -37,13 +37,13 @@ std::string markdown_rows(const Quant& quant) {
         return fmt::format("| {} |\n", fmt::join(cells, " | "));
     };
     const std::string preset(quant.preset->name);
-    if (quant.failure) {
+    if (!quant.result) {
         return row({escape_markdown(quant.path.filename().string()), preset, "failed", "", "", "", ""});
     }
     const Plan& plan = quant.output->plan();
     const std::string bits = fmt::format("{:.2f}", bits_per_weight(plan));
-    const std::string mean = quant.result ? fmt::format("{:.2e}", mean_error(plan, *quant.result)) : "";
-    const std::string worst = quant.result ? fmt::format("{:.2e}", worst_error(*quant.result)) : "";
+    const std::string mean = fmt::format("{:.2e}", mean_error(plan, *quant.result));
+    const std::string worst = fmt::format("{:.2e}", worst_error(*quant.result));
     const std::vector<PlannedFile>& files = quant.output->files();
 
     std::string rows;
@@ -54,7 +54,7 @@ std::string markdown_rows(const Quant& quant) {
     for (std::size_t i = 0; i < files.size(); ++i) {
         const std::string name = escape_markdown(files[i].path.filename().string());
         const std::string size = format_bytes(files[i].bytes);
-        const std::string digest = quant.result ? fmt::format("`{}`", quant.sha256[i]) : "";
+        const std::string digest = fmt::format("`{}`", quant.sha256[i]);
         rows += files.size() > 1 ? row({name, "", size, "", "", "", digest})
                                  : row({name, preset, size, bits, mean, worst, digest});
     }
@@ -71,29 +71,25 @@ std::string markdown_table(const Report& report) {
     const auto& imatrix = report.options.imatrix;
     return text +
            fmt::format(
-               "\n{} by quantlane {}, {}. A tensor's error is its squared error over its squared weights, "
+               "\nMade by quantlane {}, {}. A tensor's error is its squared error over its squared weights, "
                "weighted by importance; the mean counts each tensor by its size.\n",
-               report.options.dry_run ? "Planned" : "Made", QUANTLANE_VERSION,
+               QUANTLANE_VERSION,
                imatrix ? "with the imatrix " + escape_markdown(imatrix->filename().string()) : "with no imatrix");
 }
 
-void add_json_row(JsonWriter& json, const Quant& quant) {
+void add_json_row(JsonWriter& json, const Quant& quant, const PipelineResult& result) {
     const Plan& plan = quant.output->plan();
-    json.field("bytes", quant.output->bytes()).field("bits_per_weight", bits_per_weight(plan));
-    if (quant.result) {
-        json.field("mean_error", mean_error(plan, *quant.result))
-            .field("worst_error", worst_error(*quant.result))
-            .field("source_header_hash", hexadecimal(quant.output->fingerprint().source_header))
-            .field("source_data_hash", hexadecimal(quant.result->data_hashes.source));
-    }
+    json.field("bytes", quant.output->bytes())
+        .field("bits_per_weight", bits_per_weight(plan))
+        .field("mean_error", mean_error(plan, result))
+        .field("worst_error", worst_error(result))
+        .field("source_header_hash", hexadecimal(quant.output->fingerprint().source_header))
+        .field("source_data_hash", hexadecimal(result.data_hashes.source));
     json.key("files").begin_array();
     for (std::size_t i = 0; i < quant.output->files().size(); ++i) {
         const PlannedFile& file = quant.output->files()[i];
         json.begin_object().field("name", file.path.filename()).field("bytes", file.bytes);
-        if (quant.result) {
-            json.field("sha256", quant.sha256[i]);
-        }
-        json.end();
+        json.field("sha256", quant.sha256[i]).end();
     }
     json.end();
 }
@@ -109,8 +105,8 @@ std::string json_table(const Report& report) {
         .begin_array();
     for (const Quant& quant : report.quants) {
         json.begin_object().field("preset", quant.preset->name).field("failed", quant.failure.has_value());
-        if (!quant.failure) {
-            add_json_row(json, quant);
+        if (quant.result) {
+            add_json_row(json, quant, *quant.result);
         }
         json.end();
     }

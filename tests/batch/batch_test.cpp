@@ -201,6 +201,15 @@ TEST_CASE("the report replaces nothing but an earlier report", "[batch]") {
     workspace.refuses_usage(job("Q8_0", {"--report", "./out.gguf"}), {"--report", "name of an output"});
 }
 
+TEST_CASE("a dry run of a batch makes no folder and no report", "[batch]") {
+    const BatchWorkspace workspace;
+    const Words before = workspace.listing();
+    const ProcessResult result = workspace.succeeds(three_presets + Words{"--report", "out/quants.md", "--dry-run"});
+    CHECK(statuses_in(result) == Words(3, "planned"));
+    check_contains(result.err, {"warning: a dry run writes no report"});
+    CHECK(workspace.listing() == before);
+}
+
 TEST_CASE("a batch's memory does not grow with the tensor or the outputs", "[batch]") {
 #ifdef QUANTLANE_SANITIZE
     WARN("skipped: AddressSanitizer's own memory would count");

@@ -54,6 +54,7 @@ TEST_CASE("shards keep the size limit, hold the unsplit tensors, and are the sam
         CHECK(digests_in(workspace / "each") == so_far);
         CHECK((rule[0] != "--split-max-size" || fs::file_size(workspace / "all" / name) <= 30'000));
     }
+    CHECK(statuses_in(workspace.succeeds(common + rule + Words{"--out-dir", "each", "--json"})) == Words{"up to date"});
 }
 
 TEST_CASE("one shard reads only its own tensors", "[shards]") {

@@ -1,9 +1,10 @@
 #include "apps/vocab_probe/token_report.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <array>
-#include <charconv>
+#include <cstring>
 
 #include "apps/common/json_writer.h"
 #include "apps/common/program.h"
@@ -30,19 +31,26 @@ std::string tsv_cell(std::string_view bytes) {
     return cell;
 }
 
-// Long texts have millions of ids, and printing them would otherwise take longer than finding them.
-void print_id_list(const vocab::TokenIds& ids) {
-    constexpr std::size_t longest_entry = 12;
+// Long texts have millions of ids. Each is put into digits once, or printing would take as long as encoding.
+void print_id_list(const vocab::TokenIds& ids, vocab::TokenId vocabulary_size) {
+    struct Numeral {
+        std::array<char, 15> text{};
+        std::uint8_t length = 0;
+    };
+    std::vector<Numeral> numerals(vocabulary_size);
     std::array<char, 1 << 16> buffer;
     char* end = buffer.data();
     print_text("[");
     for (const vocab::TokenId id : ids) {
-        if (end > &buffer.back() - longest_entry) {
+        if (end > &buffer.back() - sizeof(Numeral)) {
             print_text({buffer.data(), std::exchange(end, buffer.data())});
         }
-        end = std::to_chars(end, end + longest_entry, id).ptr;
-        *end++ = ',';
-        *end++ = ' ';
+        Numeral& numeral = numerals[id];
+        if (numeral.length == 0) {
+            numeral.length = fmt::format_to(numeral.text.data(), FMT_COMPILE("{}, "), id) - numeral.text.data();
+        }
+        std::memcpy(end, &numeral, sizeof numeral);
+        end += numeral.length;
     }
     print_text({buffer.data(), ids.empty() ? end : end - 2});
     print_text("]\n");
@@ -153,7 +161,7 @@ private:
 void report_tokens(const vocab::Vocabulary& vocabulary, const vocab::TokenIds& ids, const ProbeOptions& options) {
     const TokenReport report(vocabulary, ids, options);
     if (options.ids_only) {
-        print_id_list(ids);
+        print_id_list(ids, vocabulary.size());
     } else if (options.text_only) {
         print_raw(report.text());
     } else if (options.tsv) {

@@ -5,32 +5,12 @@
 
 #include "lib/vocab/merger.h"
 #include "lib/vocab/pair_map.h"
+#include "lib/vocab/seams.h"
 #include "lib/vocab/text.h"
 #include "lib/vocab/word_splitter.h"
 
 namespace quantlane::vocab {
 namespace {
-
-// A seam lies between two bytes if the first's `before` and the second's `after` share a bit.
-struct SeamSides {
-    std::uint8_t before = 0;
-    std::uint8_t after = 0;
-};
-
-constexpr auto seam_sides = [] {
-    constexpr std::uint8_t visible = 1;
-    constexpr std::uint8_t letter = 2;
-    std::array<SeamSides, 256> sides{};
-    for (std::size_t byte = '!'; byte <= '~'; ++byte) {
-        const bool is_letter = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
-        const bool is_digit = byte >= '0' && byte <= '9';
-        sides[byte].before = is_letter ? visible | letter : visible;
-        sides[byte].after = is_letter || is_digit || byte == '\'' ? 0 : letter;
-    }
-    sides[' '].after = visible;
-    sides['\n'].after = letter;
-    return sides;
-}();
 
 class Bpe final : public Merger {
 public:
@@ -38,8 +18,7 @@ public:
         : vocabulary_(vocabulary),
           pre_(*vocabulary.pre_tokenizer()),
           raw_(pre_.has(PreTokenizer::raw_characters)),
-          has_seams_(std::any_of(pre_.patterns.begin(), pre_.patterns.end(),
-                                 [](const SplitPattern& pattern) { return pattern.cuts_at_seams; })),
+          seams_(pre_.seams),
           splitter_(pre_.patterns) {
         read_merges();
         for (char32_t code = 0; code < spelling_end; ++code) {
@@ -51,26 +30,19 @@ public:
 
     void encode(std::string_view text, TokenIds& ids) override {
         const WordSplitter::Visit visit = [this, &ids](std::string_view word) { encode_word(word, ids); };
-        if (!has_seams_) {
-            splitter_.split(text, visit);
-            return;
-        }
-        // What lies between two seams encodes alike anywhere, so most prose needs no pattern at all.
+        stretches_.expect(text.size());
         std::size_t done = 0;
         const auto encode_until = [&](std::size_t end) {
             stretches_.append(text.substr(done), end - done, ids,
                               [&](std::string_view stretch) { splitter_.split(stretch, visit); });
             done = end;
         };
-        std::array<std::uint32_t, 1024> seams;
-        for (std::size_t block = 1; block < text.size(); block += seams.size()) {
-            std::size_t count = 0;
-            for (std::size_t at = block; at < std::min(text.size(), block + seams.size()); ++at) {
-                seams[count] = static_cast<std::uint32_t>(at);
-                count += static_cast<std::size_t>((seam_sides[static_cast<std::uint8_t>(text[at - 1])].before &
-                                                   seam_sides[static_cast<std::uint8_t>(text[at])].after) != 0);
+        for (std::size_t begin = 0; begin < text.size(); begin += SeamFinder::block) {
+            const std::span<const std::uint32_t> seams = seams_.find(text, begin);
+            for (std::size_t i = 1; i < seams.size(); ++i) {
+                stretches_.prefetch(text.substr(seams[i - 1]), seams[i] - seams[i - 1]);
             }
-            std::for_each_n(seams.begin(), count, encode_until);
+            std::ranges::for_each(seams, encode_until);
         }
         encode_until(text.size());
     }
@@ -80,15 +52,18 @@ private:
         const std::vector<std::string_view> merges = vocabulary_.merges();
         joins_ = PairMap<Join>(merges.size());
         std::string both;
+        TokenId last_made = 0;
         for (std::uint32_t rank = 0; rank < merges.size(); ++rank) {
             const auto [left, right] = halves_of_merge(merges[rank]);
             if (right.empty()) {
                 continue;
             }
             both.assign(left).append(right);
-            const Join merge{rank, make_symbol(both)};
+            // Tokens are mostly numbered in the order of their merges, which spares a look-up.
+            const bool is_next = last_made + 1 < vocabulary_.size() && vocabulary_.string(last_made + 1) == both;
+            last_made = is_next ? last_made + 1 : make_symbol(both);
             if (Join& known = joins_.at(make_symbol(left), make_symbol(right)); known.rank == no_rank) {
-                known = merge;
+                known = {rank, last_made};
             }
             allow_join(left.back(), right.front());
         }
@@ -121,7 +96,8 @@ private:
                 return;
             }
         }
-        merge(spelling_, ids);
+        // The words of a short stretch are remembered with it.
+        merge(spelling_, ids, pre_.seams == 0 || word.size() > WordCache::longest_word);
     }
 
     [[nodiscard]] TokenId symbol_of(std::string_view character) const override {
@@ -149,7 +125,7 @@ private:
     const Vocabulary& vocabulary_;
     const PreTokenizer& pre_;
     bool raw_;
-    bool has_seams_;
+    SeamFinder seams_;
     WordSplitter splitter_;
     WordCache stretches_;
     PairMap<Join> joins_;

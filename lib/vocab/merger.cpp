@@ -4,13 +4,17 @@
 
 namespace quantlane::vocab {
 
-void Merger::merge(std::string_view word, TokenIds& ids) {
+void Merger::merge(std::string_view word, TokenIds& ids, bool remember_runs) {
     while (!word.empty()) {
         std::size_t length = announced_length(word);
         while (length < word.size() && joinable_[index_of(word[length - 1], word[length])]) {
             length += announced_length(word.substr(length));
         }
-        runs_.append(word, length, ids, [&](std::string_view run) { merge_run(run, ids); });
+        if (remember_runs) {
+            runs_.append(word, length, ids, [&](std::string_view run) { merge_run(run, ids); });
+        } else {
+            merge_run(word.substr(0, length), ids);
+        }
         word.remove_prefix(length);
     }
 }

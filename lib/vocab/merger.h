@@ -30,7 +30,7 @@ protected:
     // Says that some join puts these bytes side by side. Between any others, a word falls into independent runs.
     void allow_join(char last, char first) { joinable_.set(index_of(last, first)); }
 
-    void merge(std::string_view word, TokenIds& ids);
+    void merge(std::string_view word, TokenIds& ids, bool remember_runs = true);
 
 private:
     struct Node {

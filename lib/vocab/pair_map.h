@@ -11,24 +11,24 @@ namespace quantlane::vocab {
 template <class Value>
 class PairMap {
 public:
-    explicit PairMap(std::size_t expected = 0) : slots_(2 * expected + 2) {}
+    explicit PairMap(std::size_t expected = 0) : slots_(2 * expected + 2), may_hold_(8 * slots_.size()) {}
 
     [[nodiscard]] const Value& find(std::uint32_t first, std::uint32_t second) const {
-        return slots_[slot_of(key_of(first, second))].value;
+        static constexpr Value absent{};
+        const std::uint64_t key = key_of(first, second);
+        return may_hold_[place_of(key, may_hold_.size())] ? slots_[slot_of(key)].value : absent;
     }
 
     // Adds the entry if it is absent. The reference lasts until the next call.
     Value& at(std::uint32_t first, std::uint32_t second) {
         if (2 * used_ >= slots_.size()) {
-            for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size() + 2))) {
-                slots_[slot_of(slot.key)] = slot;
+            for (const Slot& slot : std::exchange(*this, PairMap(slots_.size())).slots_) {
+                if (slot.key != free_key) {
+                    claim(slot.key) = slot.value;
+                }
             }
         }
-        const std::uint64_t key = key_of(first, second);
-        Slot& slot = slots_[slot_of(key)];
-        used_ += static_cast<std::size_t>(slot.key == free_key);
-        slot.key = key;
-        return slot.value;
+        return claim(key_of(first, second));
     }
 
 private:
@@ -41,8 +41,20 @@ private:
 
     static std::uint64_t key_of(std::uint64_t first, std::uint64_t second) { return first << 32 | second; }
 
+    static std::size_t place_of(std::uint64_t key, std::size_t places) {
+        return ((key * 0x9E3779B97F4A7C15) >> 32) * places >> 32;
+    }
+
+    Value& claim(std::uint64_t key) {
+        may_hold_[place_of(key, may_hold_.size())] = true;
+        Slot& slot = slots_[slot_of(key)];
+        used_ += static_cast<std::size_t>(slot.key == free_key);
+        slot.key = key;
+        return slot.value;
+    }
+
     [[nodiscard]] std::size_t slot_of(std::uint64_t key) const {
-        std::size_t slot = ((key * 0x9E3779B97F4A7C15) >> 32) * slots_.size() >> 32;
+        std::size_t slot = place_of(key, slots_.size());
         while (slots_[slot].key != key && slots_[slot].key != free_key) {
             slot = slot + 1 == slots_.size() ? 0 : slot + 1;
         }
@@ -50,6 +62,7 @@ private:
     }
 
     std::vector<Slot> slots_;
+    std::vector<bool> may_hold_;  // Small enough for the cache, it answers for most absent keys.
     std::size_t used_ = 0;
 };
 

@@ -43,7 +43,7 @@ SplitPattern any_of(std::initializer_list<std::string> alternatives) {
 
 SplitPattern words_of(std::initializer_list<std::string> alternatives,
                       std::initializer_list<std::string> published = {}) {
-    return {any_of(alternatives).expression, true, any_of(published).expression};
+    return {any_of(alternatives).expression, any_of(published).expression};
 }
 
 // Where a model's own pattern would read a long run again for each match, or keep a stack frame for each character,
@@ -109,6 +109,9 @@ std::vector<PreTokenizer> make_pre_tokenizers() {
     const SplitPattern exaone = any_of(
         {contraction, lead + R"(\p{L}[\p{L}\p{M} ]*?(?![\p{L}\p{M}]| \p{L}))", one, other + R"([\r\n/]?)", spaces});
 
+    constexpr unsigned deepseek_seams =
+        letter_then_space | letter_then_mark | before_line_feed | after_line_feed | before_spaced_letter;
+
     using enum PreTokenizer::Flag;
     return {
         {{"default"}, {{R"([\p{P}$+<=>^~|]+)"}, gpt2, number, three_ascii_digits}, cleans_spaces},
@@ -131,8 +134,8 @@ std::vector<PreTokenizer> make_pre_tokenizers() {
         {{"stablelm2", "megrez"}, {qwen2}, cleans_spaces},
         {{"qwen35"}, {qwen35}},
         {{"seed-coder"}, {seed}},
-        {{"exaone-moe"}, {exaone}, cleans_spaces},
-        {{"deepseek-coder"}, {line_end, {R"(\s?\p{L}+)"}, {R"(\s?\p{P}+)"}, deepseek_cjk, digit}},
+        {{"exaone-moe"}, {exaone}, cleans_spaces, 0},
+        {{"deepseek-coder"}, {line_end, {R"(\s?\p{L}+)"}, {R"(\s?\p{P}+)"}, deepseek_cjk, digit}, 0, deepseek_seams},
         {{"deepseek-llm"},
          {line_end, {deepseek_cased_letters}, deepseek_punctuation, {R"(\s++(*SKIP)\z)"}, deepseek_cjk, number}},
         {{"deepseek-v3", "hunyuan-dense", "joyai-llm"},
@@ -143,10 +146,10 @@ std::vector<PreTokenizer> make_pre_tokenizers() {
         {{"tiny_aya"}, {digit_groups, aya}},
         {{"youtu"}, {{youtu_asian_scripts}, youtu}, ignores_merges},
         {{"kimi-k2"}, {kimi}},
-        {{"bloom", "gpt3-finnish"}, {bloom}, cleans_spaces},
-        {{"poro-chat"}, {bloom}},
-        {{"viking"}, {bloom, digit}},
-        {{"superbpe"}, {number, thousands}},
+        {{"bloom", "gpt3-finnish"}, {bloom}, cleans_spaces, letter_then_space},
+        {{"poro-chat"}, {bloom}, 0, letter_then_space},
+        {{"viking"}, {bloom, digit}, 0, letter_then_space},
+        {{"superbpe"}, {number, thousands}, 0, 0},
         {{"chameleon"},
          {{"<sentinel:[0-9]+>"},
           {"IMGIMG[A-I]{1,4}Z"},
@@ -154,9 +157,10 @@ std::vector<PreTokenizer> make_pre_tokenizers() {
           digit,
           {R"([\p{P}!-/:-@\[-`{-~])"},
           gpt2},
-         adds_bos},
-        {{"gemma4"}, {lines}, cleans_spaces | adds_bos | raw_characters},
-        {{"sarvam-moe"}, {lines}, raw_characters},
+         adds_bos,
+         prose_seams & ~before_spaced_letter},
+        {{"gemma4"}, {lines}, cleans_spaces | adds_bos | raw_characters, 0},
+        {{"sarvam-moe"}, {lines}, raw_characters, 0},
     };
 }
 

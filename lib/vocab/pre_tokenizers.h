@@ -6,14 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/vocab/seams.h"
+
 namespace quantlane::vocab {
 
 struct SplitPattern {
     std::string expression;  // For PCRE2. It never matches an empty text.
-
-    // It ends a word at every seam, whatever stands around it. A seam lies between a visible ASCII character and a
-    // space, or between an ASCII letter and a line feed or ASCII punctuation other than an apostrophe.
-    bool cuts_at_seams = false;
 
     // The spelling in tokenizer.json, where the runtime's reading of it needs another expression.
     std::string published{};
@@ -34,6 +32,7 @@ struct PreTokenizer {
     std::vector<std::string_view> names;
     std::vector<SplitPattern> patterns;  // Each cuts the words that the one before it left.
     unsigned flags = 0;
+    unsigned seams = prose_seams;  // Each SeamKind at which the patterns always end a word.
 
     [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
 };

@@ -17,11 +17,14 @@ SpecialFinder::SpecialFinder(const Vocabulary& vocabulary, bool with_control) : 
 std::vector<SpecialFinder::Found> SpecialFinder::find(std::string_view text) const {
     // A position waits under the length of its longest token, and moves down if that one turns out not to fit.
     std::map<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> starts_by_length;
-    for (std::uint32_t at = 0; at < text.size(); ++at) {
-        if (tokens_.starts_a_token(text[at])) {
-            if (const Match match = tokens_.longest(text.substr(at)); match.length > 0) {
-                starts_by_length[match.length].push_back(at);
-            }
+    const auto next_start = [&](const char* from) {
+        return std::find_if(from, text.data() + text.size(),
+                            [this](char byte) { return tokens_.starts_a_token(byte); }) -
+               text.data();
+    };
+    for (std::uint32_t at = next_start(text.data()); at < text.size(); at = next_start(&text[at] + 1)) {
+        if (const Match match = tokens_.longest(text.substr(at)); match.length > 0) {
+            starts_by_length[match.length].push_back(at);
         }
     }
 

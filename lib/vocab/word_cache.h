@@ -1,55 +1,66 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
+#include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "lib/vocab/token.h"
 
 namespace quantlane::vocab {
 
-// The ids of short words met before. A hit reads one cache line. Memory is bounded: a full table starts afresh.
+// The ids of words met before. For most, a hit reads one cache line. Memory is bounded: a full table starts afresh.
 class WordCache {
 public:
+    static constexpr std::size_t longest_word = 127;
+
+    // Grows at once to suit a text of this many bytes.
+    void expect(std::size_t bytes);
+
     // Appends the ids of the first `length` bytes of `text`. For a new word, `encode(word)` appends them.
     template <class Encode>
     void append(std::string_view text, std::size_t length, TokenIds& ids, Encode encode) {
-        if (length >= sizeof(Key)) {
-            encode(text.substr(0, length));
+        const std::string_view word = text.substr(0, length);
+        if (length > longest_word) {
+            encode(word);
             return;
         }
         const Key key = key_of(text, length);
         Entry& entry = entry_of(key);
-        if (!entry.is_free()) {
+        if (entry.is_free()) {
+            const std::size_t known = ids.size();
+            encode(word);
+            remember(entry, key, word, std::span(ids).subspan(known));
+        } else if (entry.ids[0] != no_token) {
             for (std::size_t i = 0; i < entry.ids.size() && entry.ids[i] != no_token; ++i) {
                 ids.push_back(entry.ids[i]);
             }
-            return;
+        } else if (!append_spilt(entry, word, ids)) {
+            encode(word);
         }
-        const std::size_t known = ids.size();
-        encode(text.substr(0, length));
-        if (ids.size() - known <= entry.ids.size()) {
-            entry.key = key;
-            entry.ids.fill(no_token);
-            std::copy_n(ids.data() + known, ids.size() - known, entry.ids.begin());
-            if (4 * ++used_ > 3 * entries_.size()) {
-                make_room();
-            }
+    }
+
+    // Says which word will soon be asked for.
+    void prefetch(std::string_view text, std::size_t length) const {
+        if (length < sizeof(Key)) {
+            __builtin_prefetch(&entries_[home_of(key_of(text, length)) & (entries_.size() - 1)]);
         }
     }
 
 private:
-    static constexpr std::size_t most_entries = 1 << 18;
+    static constexpr std::size_t most_entries = 1 << 17;
 
-    using Key = std::array<std::uint64_t, 2>;  // The word, zeros, and its length in the last byte.
+    // A short word and zeros, or the hash of a longer one. The last byte is the length plus one.
+    using Key = std::array<std::uint64_t, 2>;
 
     struct alignas(32) Entry {
         Key key{};
+        // Those of a short word, if they fit. Otherwise no_token, the word's place in spilt_words_, and the place and
+        // number of its ids in spilt_ids_.
         std::array<TokenId, 4> ids{};
 
         [[nodiscard]] bool is_free() const { return key[1] == 0; }
@@ -58,6 +69,10 @@ private:
     // Reading on past the word and masking spares a branch on its length, which cannot be predicted.
     static Key key_of(std::string_view text, std::size_t length) {
         static constexpr std::array<std::uint64_t, 4> ones_then_zeros{~0ULL, ~0ULL, 0, 0};
+        const std::uint64_t last_byte = std::uint64_t{length + 1} << 56;
+        if (length >= sizeof(Key)) {
+            return {std::hash<std::string_view>()(text.substr(0, length)), last_byte};
+        }
         Key key{};
         Key mask;
         if (text.size() >= sizeof key) {
@@ -67,12 +82,16 @@ private:
         }
         std::memcpy(mask.data(), reinterpret_cast<const char*>(ones_then_zeros.data()) + sizeof mask - length,
                     sizeof mask);
-        return {key[0] & mask[0], (key[1] & mask[1]) | std::uint64_t{length + 1} << 56};
+        return {key[0] & mask[0], (key[1] & mask[1]) | last_byte};
+    }
+
+    static std::size_t home_of(const Key& key) {
+        const std::uint64_t mixed = key[0] * 0x9E3779B97F4A7C15 + key[1] * 0xC2B2AE3D27D4EB4F;
+        return ((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15) >> 40;
     }
 
     Entry& entry_of(const Key& key) {
-        const std::uint64_t mixed = key[0] * 0x9E3779B97F4A7C15 + key[1] * 0xC2B2AE3D27D4EB4F;
-        for (std::size_t probe = ((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15) >> 40;; ++probe) {
+        for (std::size_t probe = home_of(key);; ++probe) {
             Entry& entry = entries_[probe & (entries_.size() - 1)];
             if (((entry.key[0] ^ key[0]) | (entry.key[1] ^ key[1])) == 0 || entry.is_free()) {
                 return entry;
@@ -80,21 +99,15 @@ private:
         }
     }
 
-    void make_room() {
-        if (entries_.size() == most_entries) {
-            std::fill(entries_.begin(), entries_.end(), Entry{});
-            used_ = 0;
-            return;
-        }
-        for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(4 * entries_.size()))) {
-            if (!entry.is_free()) {
-                entry_of(entry.key) = entry;
-            }
-        }
-    }
+    // False if the entry is that of another word with the same hash.
+    bool append_spilt(const Entry& entry, std::string_view word, TokenIds& ids) const;
+    void remember(Entry& entry, const Key& key, std::string_view word, std::span<const TokenId> ids);
+    void resize(std::size_t entries);
 
-    std::vector<Entry> entries_ = std::vector<Entry>(1024);
+    std::vector<Entry> entries_ = std::vector<Entry>(512);
     std::size_t used_ = 0;
+    std::string spilt_words_;
+    TokenIds spilt_ids_;
 };
 
 }  // namespace quantlane::vocab

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "formats/gguf/reader.h"
+#include "lib/import/splitter.h"
 #include "lib/vocab/decoder.h"
 #include "lib/vocab/word_splitter.h"
 #include "tests/support/catch.h"
@@ -164,6 +165,23 @@ TEST_CASE("every pre-tokenizer takes runs far longer than a pattern's stack coul
             CHECK((joined == text));
         }
     }
+}
+
+TEST_CASE("patterns that the runtime reads in its own way are still known by their published spelling") {
+    const auto name_for = [](const char* contraction, const char* digits, bool ignore_merges) {
+        const std::string pattern =
+            fmt::format(R"({0}{1}*{2}+{3}|{0}{1}+{2}*{3}|{4}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)",
+                        R"([^\r\n\p{L}\p{N}]?)", R"([\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}])", R"([\p{Ll}\p{Lm}\p{Lo}\p{M}])",
+                        contraction, digits);
+        const std::string tokenizer = fmt::format(
+            R"({{"model": {{"ignore_merges": {}}}, "pre_tokenizer": {{"type": "Sequence", "pretokenizers": [
+                {{"type": "Split", "behavior": "Isolated", "pattern": {{"Regex": {:?}}}}},
+                {{"type": "ByteLevel", "use_regex": false}}]}}}})",
+            ignore_merges, pattern);
+        return checkpoint::splitter_of(Json::parse(tokenizer, "tokenizer.json"));
+    };
+    CHECK(name_for("", R"(\p{N})", true) == "tekken");
+    CHECK(name_for("(?i:'s|'t|'re|'ve|'m|'ll|'d)?", R"(\p{N}{1,3})", false) == "gpt-4o");
 }
 
 TEST_CASE("remembered words give the ids of new ones, also once the memory has filled") {

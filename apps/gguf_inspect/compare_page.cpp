@@ -25,7 +25,7 @@ h2 { margin: 2rem 0 .5rem; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin-bottom: 1rem; }
 th, td { padding: .2rem .7rem; text-align: left; }
 thead th { position: sticky; top: 0; background: #fff; box-shadow: inset 0 -1px #888; }
-#keys td { overflow-wrap: anywhere; }
+#keys td + td { overflow-wrap: anywhere; }
 #tensors tbody tr:hover { background: #f0f0f0; }
 #tensors tr > :is(:nth-child(5), :nth-child(6)) { text-align: right; }
 button { font: inherit; color: inherit; background: none; border: 0; padding: 0; cursor: pointer; }

@@ -76,8 +76,14 @@ CheckReport check_model(const InspectedModel& model, int threads) {
     if (is_meant_for_llama(model)) {
         check_for_llama(model, report.findings);
     }
+    const std::uint64_t faults_in_header = report.count(Severity::fault);
     check_data(model, threads, report);
     report.runtimes = judge_runtimes(model);
+    for (RuntimeVerdict& verdict : report.runtimes) {
+        if (verdict.loads != Loads::no && report.count(Severity::fault) > faults_in_header) {
+            verdict.reasons.emplace_back("but it would compute with the faulty weights");
+        }
+    }
     return report;
 }
 

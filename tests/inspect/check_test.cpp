@@ -27,7 +27,7 @@ TEST_CASE("check finds the weight that quantize refuses", "[hard-case]") {
     model.weights(tensor)[weight] = value;
     const Inspector inspector(model);
     CHECK(inspector.findings(1) == Words{fmt::format("fault not_finite {} {}", tensor, weight)});
-    check_contains(inspector.text({"check", "m.gguf"}, 1), {tensor, place});
+    check_contains(inspector.text({"check", "m.gguf"}, 1), {tensor, place, "yes    but it would compute with"});
     check_contains(inspector.run_program("quantize", {"m.gguf", "-o", "out.gguf", "--type", "Q8_0"}, 1),
                    {tensor, place});
 }

@@ -9,6 +9,8 @@
 #include "apps/common/units.h"
 #include "formats/gguf/keys.h"
 #include "lib/inspect/inspected_model.h"
+#include "lib/memory/layer_states.h"
+#include "lib/plan/roles.h"
 
 namespace quantlane {
 namespace {
@@ -38,12 +40,13 @@ std::uint64_t weight_bytes(const InspectedModel& model) {
         throw Error(model.name(), "is one shard, and the weights of the others are unknown",
                     "download all the shards, and name one");
     }
+    const std::uint64_t skipped = first_skipped_block(model.metadata(), model.name());
     std::uint64_t bytes = 0;
     for (const InspectedTensor& tensor : model.tensors()) {
         if (!tensor.size) {
             throw Error(model.unsupported().at(0));
         }
-        bytes += *tensor.size;
+        bytes += block_of(tensor.name) < skipped ? *tensor.size : 0;
     }
     return bytes;
 }

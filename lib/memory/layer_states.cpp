@@ -25,6 +25,9 @@ constexpr std::string_view keep_nothing =
     "bert dream eurobert gemma-embedding jina-bert-v2 jina-bert-v3 llada llada-moe modern-bert neo-bert nomic-bert "
     "nomic-bert-moe rnd1 wavtokenizer-dec";
 
+// Their last layers may predict further tokens, and are neither run nor loaded.
+constexpr std::string_view skip_predictors = "bailingmoe2 exaone-moe glm-dsa glm4 glm4moe mimo2";
+
 // These state a flag for each layer that has a window.
 constexpr std::string_view list_their_windows = "gemma4 mimo2 step35";
 
@@ -183,7 +186,7 @@ std::uint64_t layers_with_state(const Settings& model, std::uint64_t layers) {
         return std::min(layers, in_gemma3n);
     }
     const std::uint64_t sharing = model.is_new_or("gemma4") ? model.get("attention.shared_kv_layers") : 0;
-    const bool predicts = model.is_new_or("bailingmoe2 exaone-moe glm-dsa glm4 glm4moe mimo2 qwen35 qwen35moe");
+    const bool predicts = model.is(skip_predictors) || model.is_new_or("qwen35 qwen35moe");
     return layers - std::min(layers, sharing + (predicts ? model.get("nextn_predict_layers") : 0));
 }
 
@@ -208,7 +211,7 @@ void add_attention(const Settings& model, std::vector<LayerState>& states, std::
 
 // As a rule, a hybrid marks its recurrent layers by giving them no heads.
 void add_recurrence(const Settings& model, std::vector<LayerState>& states, std::uint64_t floats) {
-    const bool is_rwkv = model.get("wkv.head_size") > 0;
+    const bool never_attends = model.is("mamba mamba2") || model.get("wkv.head_size") > 0;
     const bool runs_both = model.is("falcon-h1");
     constexpr std::string_view interleaved = "qwen3next qwen35 qwen35moe";
     const std::uint64_t attention_interval =
@@ -218,7 +221,7 @@ void add_recurrence(const Settings& model, std::vector<LayerState>& states, std:
         feed_forward_alone = model.per_layer("feed_forward_length", feed_forward_alone);
     }
     for (std::size_t i = 0; i < states.size(); ++i) {
-        if (is_rwkv || (attention_interval > 0 && (i + 1) % attention_interval != 0)) {
+        if (never_attends || (attention_interval > 0 && (i + 1) % attention_interval != 0)) {
             states[i].heads = 0;
         }
         if (runs_both || (states[i].heads == 0 && feed_forward_alone[i] == 0)) {
@@ -245,6 +248,15 @@ std::vector<LayerState> layer_states(const Metadata& metadata, std::string_view 
         add_recurrence(model, states, recurrent_floats);
     }
     return states;
+}
+
+std::uint64_t first_skipped_block(const Metadata& metadata, std::string_view file) {
+    const Settings model(metadata, file);
+    if (!model.is(skip_predictors)) {
+        return most_layers;
+    }
+    const std::uint64_t layers = model.require("block_count", most_layers);
+    return layers - std::min(layers, model.get("nextn_predict_layers"));
 }
 
 }  // namespace quantlane

@@ -21,4 +21,7 @@ struct LayerState {
 // Empty for a model that keeps nothing, such as an embedding model. Missing or absurd keys are an Error about `file`.
 std::vector<LayerState> layer_states(const Metadata& metadata, std::string_view file);
 
+// llama.cpp loads no weights of blocks from this index on, which only predict further tokens.
+std::uint64_t first_skipped_block(const Metadata& metadata, std::string_view file);
+
 }  // namespace quantlane

@@ -36,6 +36,15 @@ TEST_CASE("a sliding window stops growing with the context", "[memory]") {
     CHECK(memory_report(folder, {"--ctx", "32768", "--swa-full"})["cache_bytes"].count() == for_each_token * 6 * 32768);
 }
 
+TEST_CASE("a layer that llama.cpp skips counts for nothing", "[memory]") {
+    const Workspace folder("gguf-inspect", make_model({.architecture = "glm4moe", .blocks = 2}));
+    Model longer = make_model({.architecture = "glm4moe", .blocks = 3});
+    longer.metadata.set("glm4moe.nextn_predict_layers", std::uint32_t{1});
+    longer.write(folder / "longer.gguf");
+    CHECK(folder.succeeds({"memory", "longer.gguf", "--json"}).out ==
+          folder.succeeds({"memory", "in.gguf", "--json"}).out);
+}
+
 TEST_CASE("the weights of all shards count", "[memory]") {
     const Model model = make_model();
     const Workspace folder("gguf-inspect", model);

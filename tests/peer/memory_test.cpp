@@ -128,7 +128,9 @@ TEST_CASE("the cache of every architecture has the size that llama.cpp logs", "[
     constexpr std::string_view stray_keys =
         "attention.sliding_window_pattern=3 nextn_predict_layers=1 full_attention_interval=3 "
         "attention.shared_kv_layers=2";
-    CHECK(probe.check_all({.context = 16384}, stray_keys) == cannot_run);
+    // From metadata alone, llama.cpp cannot build layers that it skips, nor a gemma3n with another pattern.
+    CHECK(probe.check_all({.context = 16384}, stray_keys) ==
+          "bailingmoe2 clip exaone-moe gemma3n glm-dsa glm4 glm4moe gptj mimo2");
 
     constexpr std::string_view window_is_optional = "afmoe gemma3 lfm2 llama4 olmo2 plamo3 smallthinker";
     CHECK(probe.check_all({.context = 16384}, "attention.sliding_window=0", window_is_optional).empty());

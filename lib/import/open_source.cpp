@@ -32,12 +32,26 @@ std::unique_ptr<Source> open_safetensors(const std::filesystem::path& path) {
     return source;
 }
 
+// A folder of the diffusers library may hold the same weights in several precisions, so the user chooses.
+std::unique_ptr<Source> open_folder(const std::filesystem::path& path) {
+    const checkpoint::Folder folder(path);
+    if (folder.has("model_index.json")) {
+        folder.refuse("holds a whole diffusion pipeline", "name a safetensors file in its transformer or unet folder");
+    }
+    for (const std::filesystem::path& name : folder.list()) {
+        if (name.string().starts_with("diffusion_pytorch_model") && checkpoint::has_extension(name, ".safetensors")) {
+            folder.refuse("holds a diffusion model", "name its file, such as " + (path / name).string());
+        }
+    }
+    return std::make_unique<CheckpointSource>(path);
+}
+
 }  // namespace
 
 std::unique_ptr<Source> open_source(const std::filesystem::path& path) {
     std::error_code left_to_the_reader;
     if (std::filesystem::is_directory(path, left_to_the_reader)) {
-        return std::make_unique<CheckpointSource>(path);
+        return open_folder(path);
     }
     if (checkpoint::has_extension(path, ".safetensors") || checkpoint::has_extension(path, ".sft")) {
         return open_safetensors(path);

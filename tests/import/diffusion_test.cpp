@@ -158,6 +158,24 @@ TEST_CASE("any shard stands for the whole set, and none may be missing or replac
     folder.refuses(arguments, {"model-00003-of-00003.safetensors"});
 }
 
+TEST_CASE("a folder of the diffusers library is refused with the file to name", "[diffusion]") {
+    const Workspace folder;
+    small_wan().write(folder / "unet");
+    std::filesystem::rename(folder / "unet/model.safetensors", folder / "unet/diffusion_pytorch_model.safetensors");
+    write_file(folder / "model_index.json", "{}");
+    folder.refuses({"unet", "--type", "Q8_0"}, {"unet/diffusion_pytorch_model.safetensors"});
+    folder.refuses({".", "--type", "Q8_0"}, {"pipeline", "unet"});
+}
+
+TEST_CASE("a stated family brings its rules, and a model with nothing to quantize gets a notice", "[diffusion]") {
+    const Workspace folder(Model().add("head.proj.weight", {256, 8}));
+    folder.succeeds(job("Q8_0"));
+    CHECK(folder.type_of("head.proj.weight") == "Q8_0");
+    const ProcessResult result = folder.succeeds(job("Q8_0", {"--override-kv", "general.architecture=str:wan"}));
+    CHECK(folder.type_of("head.proj.weight") == "F16");
+    check_contains(result.out + result.err, {"none is quantized"});
+}
+
 TEST_CASE("scalars and doubles are kept, training copies are dropped aloud, and foreign codes are refused",
           "[diffusion]") {
     Checkpoint model = small_wan();

@@ -3,9 +3,17 @@
 #include <algorithm>
 #include <array>
 
-#include "lib/plan/word_list.h"
+#include "lib/diffusion/families.h"
 
 namespace quantlane {
+namespace {
+
+// Some converters give these to every diffusion model.
+bool is_placeholder(std::string_view architecture) {
+    return architecture == "pig" || architecture == "cow";
+}
+
+}  // namespace
 
 std::string stated_architecture(const Metadata& metadata) {
     return metadata.get<std::string>(keys::architecture).value_or("");
@@ -13,8 +21,11 @@ std::string stated_architecture(const Metadata& metadata) {
 
 std::string diffusion_architecture(const InspectedModel& model) {
     const std::string stated = stated_architecture(model.metadata());
-    return has_word("flux sd1 sdxl sd3 aura hidream cosmos ltxv hyvid wan lumina2 qwen_image pig cow", stated) ? stated
-                                                                                                               : "";
+    const DiffusionFamily* family = diffusion_family_named(stated);
+    if (stated.empty() || is_placeholder(stated)) {
+        family = detect_diffusion_family(std::vector<TensorInfo>(model.tensors().begin(), model.tensors().end()));
+    }
+    return family == nullptr ? "" : std::string(family->name);
 }
 
 ContentKind kind_of(const InspectedModel& model) {
@@ -36,7 +47,7 @@ ContentKind kind_of(const InspectedModel& model) {
     if (metadata.get_count(keys::split_index) > 0U) {
         return ContentKind::later_shard;
     }
-    if (!diffusion_architecture(model).empty()) {
+    if (is_placeholder(architecture) || !diffusion_architecture(model).empty()) {
         return ContentKind::diffusion_model;
     }
     if (model.listing().declared_tensors == 0 && declared_shards(metadata) == 1 &&

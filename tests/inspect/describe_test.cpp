@@ -88,21 +88,30 @@ TEST_CASE("big-endian tensors are decoded where there is a convention") {
 }
 
 TEST_CASE("a diffusion file may have no metadata, long names and five dimensions") {
-    const std::string name = "model.diffusion_model." + std::string(GENERATE(100, 130), 'x') + ".weight";
+    const std::string name(GENERATE(127, 128), 'x');
     Model model;
     model.add(name, {2, 2, 1, 3, 1});
-    const bool states_architecture = GENERATE(false, true);
-    if (states_architecture) {
-        model.metadata.set(keys::architecture, "wan");
+    std::string architecture = "none stated";
+    std::string loads = "yes";
+    SECTION("of no known family") {
+        loads = "perhaps";
+    }
+    SECTION("of a stated family") {
+        architecture = "wan";
+        model.metadata.set(keys::architecture, architecture);
+    }
+    SECTION("of a family that its names tell") {
+        architecture = "flux";
+        model.add("model.diffusion_model.double_blocks.0.img_attn.proj.weight", {32, 2});
     }
     const Inspector inspector(model);
-    check_contains(inspector.text({"m.gguf"}), {states_architecture ? "diffusion model" : "none stated"});
+    check_contains(inspector.text({"m.gguf"}), {"architecture  " + architecture});
     check_contains(inspector.text({"m.gguf", "--tensors"}), {name, "2 x 2 x 1 x 3 x 1"});
     CHECK(inspector.findings(0).empty());
     CHECK(inspector.verdicts() ==
           std::map<std::string, std::string>{{"llama.cpp 9222", "no"},
-                                             {"stable-diffusion.cpp", states_architecture ? "yes" : "perhaps"},
-                                             {"ComfyUI-GGUF", "no"}});  // Either name is past its 127 bytes.
+                                             {"stable-diffusion.cpp", loads},
+                                             {"ComfyUI-GGUF", name.size() > 127 ? "no" : loads}});
 }
 
 TEST_CASE("companions of a model are known for what they are, and pass the check") {

@@ -206,7 +206,7 @@ QUANTLANE_INLINE void encode_values_body(const Launch& launch, const Team& team,
 }
 
 template <class Format, class Team>
-QUANTLANE_INLINE void decode_body(const Launch& launch, const Team& team, TeamMemory<Format>& shared) {
+QUANTLANE_NOINLINE void decode_body(const Launch& launch, const Team& team, TeamMemory<Format>& shared) {
     auto* decoded = reinterpret_cast<float*>(launch.weights);
     if constexpr (TeamMemory<Format>::weight_count > 1) {
         deal_blocks(launch, team, shared);

@@ -3,7 +3,7 @@ set(CMAKE_UNITY_BUILD OFF) # Each kernel file switches its instructions on and o
 embed_tables(${PROJECT_BINARY_DIR}/generated/patterns patterns/planes.txt)
 
 add_library(quantlane_quantizers STATIC codec.cpp gpu/gpu_codec.cpp gpu/gpu_matrix.cpp patterns/patterns.cpp
-    products/products.cpp products/q8_k.cpp)
+    feedback/feedback.cpp products/products.cpp products/q8_k.cpp)
 target_link_libraries(quantlane_quantizers PUBLIC quantlane_formats PRIVATE PkgConfig::highway)
 if(NOT APPLE)
     # Only Highway's assertions are in its library, which is slow to load.

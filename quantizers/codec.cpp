@@ -60,12 +60,6 @@ void require(bool condition, const char* broken_rule) {
     }
 }
 
-const Kernels& kernels_of(Backend backend) {
-    const auto found = std::ranges::find(usable_backends(), backend, &BuiltIn::backend);
-    require(found != usable_backends().end(), "the back end is not available");
-    return *found->kernels;
-}
-
 void check_sizes(const TensorType& type, const Slab& slab, std::size_t block_bytes) {
     require(is_float_type(*slab.type), "a slab must hold F32, F16 or BF16");
     const std::uint64_t weights = slab.bytes.size() / slab.type->block_bytes;
@@ -79,6 +73,12 @@ void check_sizes(const TensorType& type, const Slab& slab, std::size_t block_byt
 }
 
 }  // namespace
+
+const Kernels& kernels_of(Backend backend) {
+    const auto found = std::ranges::find(usable_backends(), backend, &BuiltIn::backend);
+    require(found != usable_backends().end(), "the back end is not available");
+    return *found->kernels;
+}
 
 std::string_view name_of(Backend backend) {
     constexpr std::array names{"scalar", "avx2", "avx512", "neon"};

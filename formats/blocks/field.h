@@ -86,9 +86,9 @@ QUANTLANE_INLINE void write_strip(Ints* words, int index, Ints bits) {
     const unsigned position = bit_position<strip>(index);
     const int shift = static_cast<int>(position % 32);
     bits = bits & ((1 << strip.width) - 1);
-    words[position / 32] = words[position / 32] | (bits << shift);
+    words[position / 32] = words[position / 32] ^ (bits << shift);
     if (may_cross_words<strip> && shift + strip.width > 32) {
-        words[position / 32 + 1] = words[position / 32 + 1] | (bits >> (32 - shift));
+        words[position / 32 + 1] = words[position / 32 + 1] ^ (bits >> (32 - shift));
     }
 }
 
@@ -101,7 +101,7 @@ QUANTLANE_INLINE Ints read_field(const Ints* words, int index = 0) {
     return (field.twos_complement ? bits ^ field.zero : bits) - field.zero;
 }
 
-// The element's bits must be clear beforehand.
+// The element's bits must be clear beforehand. Writing the value that it holds clears them.
 template <Field field, class Ints>
 QUANTLANE_INLINE void write_field(Ints* words, int index, Ints value) {
     const Ints bits = field.twos_complement ? value : value + field.zero;

@@ -19,6 +19,9 @@ concept HasShifts = requires {
     Format::shifts;
 };
 
+template <class Format>
+concept HasEvenSigns = (Format::signs.low.width == 7);
+
 struct IQ2_XXS : Grid {
     static constexpr TensorType type{"IQ2_XXS", 16, 256, 66};
     static constexpr int group = 32;
@@ -174,7 +177,7 @@ QUANTLANE_INLINE void read_levels(const Ints* words, int vector, Floats* levels)
         }
     } else {
         Ints signs = read_field<Format::signs>(words, vector);
-        if constexpr (Format::signs.low.width == 7) {
+        if constexpr (HasEvenSigns<Format>) {
             signs = signs | (parity_of(signs) << 7);
         }
         QUANTLANE_UNROLL
@@ -184,13 +187,19 @@ QUANTLANE_INLINE void read_levels(const Ints* words, int vector, Floats* levels)
     }
 }
 
-template <std::derived_from<Grid> Format, class Ints, class Floats>
-QUANTLANE_INLINE void decode_block(const Ints* words, Floats* weights) {
+// The step of a group whose group scale is 0.
+template <class Format, class Ints>
+QUANTLANE_INLINE auto read_unit_step(const Ints* words) {
     Ints scale_bits = 0;
     for (int piece = 0; piece < scale_pieces<Format>; ++piece) {
         scale_bits = scale_bits | (read_field<Format::scale>(words, piece) << (piece * Format::scale.low.width));
     }
-    const Floats scale = from_half(scale_bits) * Format::unit;
+    return from_half(scale_bits) * Format::unit;
+}
+
+template <std::derived_from<Grid> Format, class Ints, class Floats>
+QUANTLANE_INLINE void decode_block(const Ints* words, Floats* weights) {
+    const Floats scale = read_unit_step<Format>(words);
     for (int vector = 0; vector < 32; ++vector) {
         const Ints group_scale = read_field<Format::group_scales>(words, 8 * vector / Format::group);
         const Floats step = scale * to_float((group_scale << 1) + 1);

@@ -52,16 +52,6 @@ constexpr auto decoders_of(FormatList<Formats...> /*registry*/) {
 
 constexpr auto decoders = decoders_of(blocks::All());
 
-int lanes_used(std::size_t first_block, std::size_t block_count) {
-    return static_cast<int>(std::min<std::size_t>(lane_count, block_count - first_block));
-}
-
-QUANTLANE_INLINE void clear_words(const TensorType& type, Ints* words) {
-    for (int word = 0; word < (type.block_bytes + 15) / 16 * 4; ++word) {
-        words[word] = 0;
-    }
-}
-
 // Encodes each tile into `output`, if that is given. Then reads the tile back from `stored` and judges it.
 RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std::span<const std::byte> stored,
                      Effort effort) {
@@ -78,8 +68,7 @@ RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std
     for (Floats& value : importance) {
         value = 1.0F;
     }
-    const Block block{weights, importance, !slab.importance.empty(), effort,
-                      ternary_encoders[place] != nullptr ? patterns::tables().data() : nullptr};
+    const Block block{weights, importance, !slab.importance.empty(), effort, patterns_for(place)};
     ImportanceWalk walk(slab, type.block_weights);
     BlockRun run(type, stored.size());
 
@@ -164,7 +153,7 @@ void decode_slab(std::size_t place, std::span<const std::byte> blocks, std::span
 
 }  // namespace
 
-constinit const Kernels kernels{&has_encoder, &encode_slab, &compare_slab, &decode_slab};
+constinit const Kernels kernels{&has_encoder, &encode_slab, &compare_slab, &decode_slab, &encode_rows};
 
 }  // namespace quantlane::QUANTLANE_BACKEND
 

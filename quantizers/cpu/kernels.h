@@ -2,6 +2,7 @@
 #pragma once
 
 #include "quantizers/codec.h"
+#include "quantizers/feedback/feedback.h"
 
 namespace quantlane {
 
@@ -11,7 +12,12 @@ struct Kernels {
     RoundTrip (*encode)(std::size_t type, const Slab& slab, std::span<std::byte> blocks, Effort effort);
     RoundTrip (*compare)(std::size_t type, const Slab& slab, std::span<const std::byte> blocks);
     void (*decode)(std::size_t type, std::span<const std::byte> blocks, std::span<float> weights);
+    bool (*encode_with_feedback)(const Feedback& feedback, std::span<const float> weights, std::span<std::byte> blocks,
+                                 Effort effort);
 };
+
+// Throws std::invalid_argument if this CPU cannot run them.
+const Kernels& kernels_of(Backend backend);
 
 namespace scalar {
 extern const Kernels kernels;

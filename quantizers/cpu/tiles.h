@@ -9,6 +9,16 @@ namespace quantlane::QUANTLANE_BACKEND {
 inline constexpr int most_block_weights = 256;
 inline constexpr int most_block_words = 76;  // Whole fours.
 
+QUANTLANE_INLINE int lanes_used(std::size_t first_block, std::size_t block_count) {
+    return static_cast<int>(std::min<std::size_t>(lane_count, block_count - first_block));
+}
+
+QUANTLANE_INLINE void clear_words(const TensorType& type, Ints* words) {
+    for (int word = 0; word < (type.block_bytes + 15) / 16 * 4; ++word) {
+        words[word] = 0;
+    }
+}
+
 // Where each lane's data is. In the last tile, spare lanes repeat the last block.
 template <class Byte>
 struct Rows {

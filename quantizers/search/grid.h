@@ -60,10 +60,9 @@ struct GroupCodes {
 // A variant is one way to set the signs or the shift. Where the number of negative weights must be even and is not,
 // variant v gives the wrong sign to the weight for which that is the v-th cheapest. The search sees that weight as a
 // negative target, so its entries allow for the cost.
-template <class Format>
+template <class Format, int size = Format::group>
 class GridGroup {
     using Nearest = NearestEntry<Format>;
-    static constexpr int size = Format::group;
     static constexpr int most_variants = 3;
 
     static constexpr int weights_sharing_a_variant() {
@@ -104,36 +103,6 @@ public:
         return best;
     }
 
-private:
-    QUANTLANE_INLINE void list_variants(int vector) {
-        if constexpr (blocks::HasShifts<Format>) {
-            signs_[vector][0] = 0;
-            signs_[vector][1] = 1;
-        } else {
-            Ints signs = 0;
-            Ints flips[8];  // The cost of a wrong sign, with the sign's bit below it.
-            QUANTLANE_UNROLL
-            for (int c = 0; c < 8; ++c) {
-                const Floats weight = weights_[8 * vector + c];
-                signs = signs | ((bits_of(weight) >> 31) << c);
-                flips[c] = (bits_of(weight * importance_[8 * vector + c]) & 0x7fffff00) | (1 << c);
-            }
-            const Mask expressible = Format::signs.low.width == 8 ? Ints(0) == 0 : blocks::parity_of(signs) == 0;
-            for (int variant = 0; variant < variants_; ++variant) {
-                Ints cheapest = flips[0];
-                QUANTLANE_UNROLL
-                for (int c = 1; c < 8; ++c) {
-                    cheapest = min(cheapest, flips[c]);
-                }
-                signs_[vector][variant] = select(expressible, signs, signs ^ (cheapest & 255));
-                QUANTLANE_UNROLL
-                for (Ints& flip : flips) {
-                    flip = select(flip == cheapest, Ints(0x7fffff00), flip);
-                }
-            }
-        }
-    }
-
     QUANTLANE_INLINE Correlation search_span(int first, int count, int variant, Floats per_step,
                                              GroupCodes<Format>& codes) const {
         Correlation sums{0.0F, 0.0F};
@@ -164,6 +133,36 @@ private:
             }
         }
         return sums;
+    }
+
+private:
+    QUANTLANE_INLINE void list_variants(int vector) {
+        if constexpr (blocks::HasShifts<Format>) {
+            signs_[vector][0] = 0;
+            signs_[vector][1] = 1;
+        } else {
+            Ints signs = 0;
+            Ints flips[8];  // The cost of a wrong sign, with the sign's bit below it.
+            QUANTLANE_UNROLL
+            for (int c = 0; c < 8; ++c) {
+                const Floats weight = weights_[8 * vector + c];
+                signs = signs | ((bits_of(weight) >> 31) << c);
+                flips[c] = (bits_of(weight * importance_[8 * vector + c]) & 0x7fffff00) | (1 << c);
+            }
+            const Mask expressible = Format::signs.low.width == 8 ? Ints(0) == 0 : blocks::parity_of(signs) == 0;
+            for (int variant = 0; variant < variants_; ++variant) {
+                Ints cheapest = flips[0];
+                QUANTLANE_UNROLL
+                for (int c = 1; c < 8; ++c) {
+                    cheapest = min(cheapest, flips[c]);
+                }
+                signs_[vector][variant] = select(expressible, signs, signs ^ (cheapest & 255));
+                QUANTLANE_UNROLL
+                for (Ints& flip : flips) {
+                    flip = select(flip == cheapest, Ints(0x7fffff00), flip);
+                }
+            }
+        }
     }
 
     Floats scaled_importance_[size];

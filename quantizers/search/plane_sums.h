@@ -44,9 +44,8 @@ public:
         }
     }
 
-    static constexpr int batch = 8;
-
     // The codes of the sums nearest to a batch of weights.
+    template <int batch>
     QUANTLANE_INLINE void round(const Floats* weights, Ints* codes) const {
         Floats sizes[batch];
         QUANTLANE_UNROLL
@@ -83,12 +82,12 @@ QUANTLANE_INLINE Ints trit_of(Ints code, int plane) {
 template <int planes>
 QUANTLANE_NOINLINE void round_to_sums(const PlaneGroup& group, const Floats* scales, Ints* __restrict codes,
                                       ScaleFit<planes>& result) {
-    constexpr int batch = PlaneSums<planes>::batch;
+    constexpr int batch = 8;
     const PlaneGroup own = group;
     const PlaneSums<planes> sums(scales);
     for (int first = 0; first < own.count; first += batch) {
         Ints rounded[batch];
-        sums.round(own.weights + first, rounded);
+        sums.template round<batch>(own.weights + first, rounded);
         QUANTLANE_UNROLL
         for (int k = 0; k < batch; ++k) {
             codes[first + k] = rounded[k];

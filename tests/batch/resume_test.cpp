@@ -49,9 +49,10 @@ TEST_CASE("kills at 50 seeded points resume to the same bytes", "[resume]") {
                           "--out-dir", "out",    "--json",    "--split-max-size", "200K"};
     // Every call that changes a file. The few that are not writes would rarely be drawn among the writes.
     std::vector<SystemCall> steps = workspace.calls_of("pwrite64,ftruncate,fsync,/^unlink,/^rename", arguments);
-    const auto others =
-        std::ranges::stable_partition(steps, [](const SystemCall& call) { return call.name == "pwrite64"; });
-    const std::span<const SystemCall> writes(steps.begin(), others.begin());
+    const auto writes_end = std::stable_partition(steps.begin(), steps.end(),
+                                                  [](const SystemCall& call) { return call.name == "pwrite64"; });
+    const std::span<const SystemCall> writes(steps.begin(), writes_end);
+    const std::span<const SystemCall> others(writes_end, steps.end());
     const Digests expected = digests_in(workspace / "out");
     REQUIRE(expected.size() == 3);
 

@@ -3,7 +3,7 @@ add_library(quantlane_app_common STATIC ${common_sources})
 target_link_libraries(quantlane_app_common PUBLIC quantlane_lib CLI11::CLI11 PRIVATE PkgConfig::utf8proc)
 target_compile_definitions(quantlane_app_common PUBLIC QUANTLANE_VERSION="${PROJECT_VERSION}")
 
-foreach(program quantize gguf-inspect gguf-edit vocab_probe)
+foreach(program quantize gguf-inspect gguf-edit gguf-eval vocab_probe)
     string(REPLACE - _ folder ${program})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     if(sources)

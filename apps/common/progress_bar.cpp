@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <string>
 
@@ -19,10 +20,12 @@ std::string describe(const Progress& progress, double seconds) {
     const auto done = static_cast<double>(progress.weights_done);
     const double share = done / static_cast<double>(std::max<std::uint64_t>(progress.weights, 1));
     const std::string bar(static_cast<std::size_t>(share * bar_columns), '#');
-    std::string line = fmt::format("{} [{:<{}}] {:3}%", progress.stage == Stage::encoding ? "encoding" : "checking",
-                                   bar, bar_columns, static_cast<int>(share * 100));
+    constexpr std::array stages{"encoding", "checking", "calibrating", "scoring"};
+    std::string line = fmt::format("{} [{:<{}}] {:3}%", stages.at(static_cast<std::size_t>(progress.stage)), bar,
+                                   bar_columns, static_cast<int>(share * 100));
     if (done > 0 && seconds > 0) {
-        line += fmt::format("  {} weights/s  {} left", format_count(done / seconds),
+        line += fmt::format("  {} {}/s  {} left", format_count(done / seconds),
+                            progress.stage < Stage::calibrating ? "weights" : "tokens",
                             format_duration(seconds / share - seconds));
     }
     return line;

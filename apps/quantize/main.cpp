@@ -135,10 +135,14 @@ void throw_lone_failure(const Report& report) {
 Verdict quantize(const Options& options) {
     const auto start = std::chrono::steady_clock::now();
     const auto source = open_source(options.input);
+    if (options.wants_no_model()) {
+        save_imatrix_alone(options, *source);
+        return Verdict::fine;
+    }
     Planning planning(options, *source);
     Batch batch = plan_batch(options, *source, planning);
     const Placement placement = place(options, batch.outputs());
-    Report report{options, *source, batch.quants(), placement};
+    Report report{options, *source, planning.importance(), batch.quants(), placement};
     throw_lone_failure(report);
 
     if (options.out_dir && !options.dry_run) {

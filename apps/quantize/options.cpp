@@ -110,6 +110,7 @@ public:
             return std::nullopt;
         }
         read_values();
+        settle_importance();
         read_presets();
         check_combinations();
         options_.pipeline.backend = choose_backend(backend_);
@@ -197,6 +198,18 @@ private:
         group_ = "Importance";
         add("--imatrix", "PATH", "An importance matrix, in either of llama-imatrix's formats", into(options_.imatrix),
             Repeats::last_counts);
+        add("--calibrate", "TEXT", "Run the model on this text to find the importance",
+            into(options_.calibration_text));
+        add("--chunks", "N", "Calibrate on at most this many chunks. Default: all",
+            [this](Text text) { options_.chunking.most = parse_between(text, 1U, any_count, "--chunks"); });
+        add("--chunk-size", "N", "Tokens in a chunk. Default: 512", [this](Text text) {
+            options_.chunking.length = parse_between(text, model::shortest_chunk, model::longest_chunk, "--chunk-size");
+        });
+        add(
+            "--merge-imatrix", "PATH", "Add the statistics of another imatrix",
+            [this](Text path) { options_.merged_imatrices.emplace_back(path); }, Repeats::all_count);
+        add("--save-imatrix", "PATH", "Write the imatrix, also in a dry run or with no preset",
+            into(options_.save_imatrix));
         add("--include-weights", "TEXT", "Use only the entries whose names hold this text",
             onto(options_.plan.include_weights), Repeats::all_count);
         add("--exclude-weights", "TEXT", "Use all other entries", onto(options_.plan.exclude_weights),
@@ -274,6 +287,22 @@ private:
         }
     }
 
+    void settle_importance() {
+        if (std::vector<std::filesystem::path>& merged = options_.merged_imatrices;
+            !options_.importance_file() && !merged.empty()) {
+            options_.imatrix = merged.front();
+            merged.erase(merged.begin());
+        }
+        if (options_.save_imatrix && !options_.importance_file()) {
+            throw UsageError("--save-imatrix", "there is no imatrix to save", "add --calibrate TEXT or --imatrix PATH");
+        }
+        for (const char* option : {"--chunks", "--chunk-size"}) {
+            if (given(option) && !options_.calibration_text) {
+                throw UsageError(option, "it is only for --calibrate", "add --calibrate TEXT, or leave it out");
+            }
+        }
+    }
+
     void read_presets() {
         if (const std::optional<int> threads = read_preset_arguments(type_, words_, options_)) {
             if (given("--threads")) {
@@ -307,7 +336,7 @@ private:
             throw UsageError("--save-recipe", "a recipe holds the plan of one preset", "name just one");
         }
         for (const char* filter : {"--include-weights", "--exclude-weights"}) {
-            if (given(filter) && !options_.imatrix) {
+            if (given(filter) && !options_.importance_file()) {
                 warn(options_, fmt::format("{} has no effect without --imatrix", filter));
             }
         }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/model/chunks.h"
 #include "lib/pipeline/pipeline.h"
 #include "lib/plan/plan.h"
 
@@ -31,7 +32,13 @@ struct Options {
     // In llama-quantize's form of the command: the preset as that program spells it in its default name.
     std::optional<std::string> positional_preset;
 
+    // The imatrix is the merger of all that these three give.
     std::optional<std::filesystem::path> imatrix;
+    std::vector<std::filesystem::path> merged_imatrices;  // Only beside one of the other two.
+    std::optional<std::filesystem::path> calibration_text;
+    model::Chunking chunking;
+    std::optional<std::filesystem::path> save_imatrix;
+
     std::optional<std::filesystem::path> recipe;
     std::optional<std::filesystem::path> like;
     std::optional<std::filesystem::path> save_recipe;
@@ -51,6 +58,14 @@ struct Options {
     bool dry_run = false;
     bool json = false;
     bool quiet = false;
+
+    // The file that stands for the imatrix, if the run has one.
+    [[nodiscard]] std::optional<std::filesystem::path> importance_file() const {
+        return imatrix ? imatrix : calibration_text;
+    }
+
+    // Whether the run ends with --save-imatrix.
+    [[nodiscard]] bool wants_no_model() const { return presets.empty() && !recipe && !like; }
 };
 
 // Gives nothing after it has answered --help or --version. Throws UsageError.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "apps/common/program.h"
 #include "lib/pipeline/output_name.h"
 #include "lib/recipe/like.h"
@@ -28,9 +30,10 @@ PlanOptions Planning::read_plan_options() {
         }
         presets_.push_back(recipe.preset);
     }
-    if (options.imatrix) {
-        plan.imatrix = &imatrix_.emplace(read_imatrix(*options.imatrix));
-    }
+    std::vector<std::filesystem::path> outputs(presets_.size());
+    std::ranges::transform(presets_, outputs.begin(), [&](const Preset* preset) { return output_for(*preset); });
+    importance_ = gather_importance(options, *source_, inputs(), outputs);
+    plan.imatrix = importance_.imatrix ? &*importance_.imatrix : nullptr;
     return plan;
 }
 
@@ -75,10 +78,9 @@ std::vector<std::filesystem::path> Planning::inputs() const {
     std::vector<std::filesystem::path> files = source_->files();
     files.insert(files.end(), options_->rule_files.begin(), options_->rule_files.end());
     files.insert(files.end(), like_files_.begin(), like_files_.end());
-    for (const auto& file : {options_->imatrix, options_->recipe}) {
-        if (file) {
-            files.push_back(*file);
-        }
+    std::ranges::copy(importance_inputs(*options_), std::back_inserter(files));
+    if (options_->recipe) {
+        files.push_back(*options_->recipe);
     }
     return files;
 }

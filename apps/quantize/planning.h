@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "apps/quantize/importance.h"
 #include "apps/quantize/options.h"
 #include "lib/plan/plan.h"
 #include "lib/recipe/recipe.h"
@@ -20,6 +21,8 @@ public:
 
     // Never empty.
     [[nodiscard]] const std::vector<const Preset*>& presets() const { return presets_; }
+
+    [[nodiscard]] const Importance& importance() const { return importance_; }
 
     // An Error concerns this preset alone.
     Plan plan_for(const Preset& preset) { return planner_.plan(preset); }
@@ -41,7 +44,7 @@ private:
     const Source* source_;
     std::vector<const Preset*> presets_;
     std::vector<std::filesystem::path> like_files_;
-    std::optional<Imatrix> imatrix_;
+    Importance importance_;
     Planner planner_;
 };
 

@@ -33,7 +33,7 @@ void add_once(const Preset& preset, Options& options) {
 void add_all(Options& options) {
     std::vector<std::string_view> left_out;
     for (const Preset& preset : presets()) {
-        if (needs_imatrix(preset) && !options.imatrix) {
+        if (needs_imatrix(preset) && !options.importance_file()) {
             left_out.push_back(preset.name);
         } else if (preset.file_type && preset.base->is_quantized()) {
             add_once(preset, options);
@@ -101,7 +101,8 @@ std::optional<int> read_preset_arguments(const std::optional<std::string>& type,
     }
     if (type) {
         add_presets(*type, "--type", options);
-    } else if (!options.recipe && !options.like) {
+    } else if (options.wants_no_model() &&
+               (!options.save_imatrix || options.output || options.out_dir || options.report || options.save_recipe)) {
         throw UsageError("command line", "no preset is given", both_forms);
     }
     return std::nullopt;

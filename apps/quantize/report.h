@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "apps/quantize/importance.h"
 #include "apps/quantize/options.h"
 #include "formats/io/output_file.h"
 #include "lib/batch/batch.h"
@@ -19,6 +20,7 @@ using Quant = Batch::Quant;
 struct Report {
     const Options& options;
     const Source& source;
+    const Importance& importance;
     const std::vector<Quant>& quants;
     const Placement& placement;
     double seconds = 0;

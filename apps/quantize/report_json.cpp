@@ -77,6 +77,7 @@ std::string as_json(const Report& report) {
         .field("input", report.source.path())
         .field("input_bytes", report.input_bytes())
         .field("imatrix", options.imatrix)
+        .field("calibration_text", options.calibration_text)
         .field("pure", options.plan.pure)
         .field("backend", report.backend())
         .field("backend_reason", report.backend_reason())

@@ -68,13 +68,14 @@ std::string markdown_table(const Report& report) {
     for (const Quant& quant : report.quants) {
         text += markdown_rows(quant);
     }
-    const auto& imatrix = report.options.imatrix;
-    return text +
-           fmt::format(
-               "\nMade by quantlane {}, {}. A tensor's error is its squared error over its squared weights, "
-               "weighted by importance; the mean counts each tensor by its size.\n",
-               QUANTLANE_VERSION,
-               imatrix ? "with the imatrix " + escape_markdown(imatrix->filename().string()) : "with no imatrix");
+    const auto imatrix = report.options.importance_file();
+    return text + fmt::format(
+                      "\nMade by quantlane {}, {}. A tensor's error is its squared error over its squared weights, "
+                      "weighted by importance; the mean counts each tensor by its size.\n",
+                      QUANTLANE_VERSION,
+                      imatrix ? (report.options.imatrix ? "with the imatrix " : "calibrated on ") +
+                                    escape_markdown(imatrix->filename().string())
+                              : "with no imatrix");
 }
 
 void add_json_row(JsonWriter& json, const Quant& quant, const PipelineResult& result) {
@@ -95,7 +96,7 @@ void add_json_row(JsonWriter& json, const Quant& quant, const PipelineResult& re
 }
 
 std::string json_table(const Report& report) {
-    const auto& imatrix = report.options.imatrix;
+    const auto imatrix = report.options.importance_file();
     JsonWriter json;
     json.begin_object()
         .field("quantlane_report", 1)

@@ -65,10 +65,10 @@ std::string summarise(const Report& report, const Quant& quant) {
     const Options& options = report.options;
     const Plan& plan = quant.output->plan();
     std::string text = describe_input(report);
-    if (options.imatrix) {
+    if (report.importance.imatrix) {
         const auto weighted =
             std::ranges::count_if(plan.tensors, [](const PlannedTensor& tensor) { return !tensor.importance.empty(); });
-        text += fmt::format("imatrix   {}: used for {}\n", printable(options.imatrix->string()),
+        text += fmt::format("imatrix   {}: used for {}\n", describe_importance(options, report.importance),
                             format_plural(weighted, "tensor"));
     }
     text += fmt::format("output    {}: {}, {:.2f} bits per weight{}\n", name_files(*quant.output),
@@ -194,8 +194,8 @@ std::vector<std::string> merged_notices(const std::vector<Quant>& quants) {
 std::string describe_batch(const Report& report) {
     const Options& options = report.options;
     std::string text = describe_input(report);
-    if (options.imatrix) {
-        text += fmt::format("imatrix   {}\n", printable(options.imatrix->string()));
+    if (report.importance.imatrix) {
+        text += fmt::format("imatrix   {}\n", describe_importance(options, report.importance));
     }
     text += describe_backend(report);
     if (!options.dry_run) {

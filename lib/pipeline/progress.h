@@ -7,7 +7,8 @@
 
 namespace quantlane {
 
-enum class Stage : std::uint8_t { encoding, checking };
+// The last two count tokens in place of weights.
+enum class Stage : std::uint8_t { encoding, checking, calibrating, scoring };
 
 struct Progress {
     Stage stage = Stage::encoding;

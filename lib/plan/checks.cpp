@@ -44,7 +44,7 @@ Error refused_without_imatrix(const SurveyedTensor& surveyed, const TensorType& 
                         surveyed.input.name),
             survey.options.imatrix != nullptr
                 ? "change --include-weights or --exclude-weights, which leave no entry of the imatrix"
-                : "pass --imatrix FILE (llama-imatrix computes one), or choose a preset that needs none, such as "
+                : "pass --calibrate TEXT or --imatrix FILE, or choose a preset that needs none, such as "
                   "Q2_K, IQ3_M or Q4_K_M"};
 }
 

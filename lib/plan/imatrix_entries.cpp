@@ -80,6 +80,10 @@ std::vector<std::string> ImatrixEntries::review() const {
         strangers.erase(tensor.name);
     }
     std::vector<std::string> lines = notices_;
+    if (const std::string unreached = imatrix() == nullptr ? "" : describe_unreached_experts(*imatrix_);
+        !unreached.empty()) {
+        lines.push_back(unreached);
+    }
     if (!strangers.empty()) {
         lines.push_back(fmt::format("the imatrix may be another model's: it covers {} that this one lacks, such as {}",
                                     count_of(strangers.size(), "tensor"), *strangers.begin()));

@@ -18,7 +18,7 @@ target_compile_definitions(quantlane_test_support PUBLIC
     QUANTLANE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
 # One program for each folder of tests.
-foreach(area formats quantizers products capi plan recipes import pipeline batch gpu cli inspect edit vocab peer)
+foreach(area formats quantizers products capi plan recipes import pipeline batch gpu cli inspect edit vocab model peer)
     file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
     if(sources)
         add_executable(test_${area} ${sources})
@@ -34,3 +34,10 @@ set_tests_properties(gpu PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAK
 if(quantlane_has_cuda)
     add_test(NAME ptx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/check_ptx ${quantlane_ptx_folder})
 endif()
+
+foreach(name avx2 avx512)
+    if(TARGET quantlane_algebra_${name})
+        add_test(NAME symbols_${name}
+            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/model/check_symbols ${name} $<TARGET_OBJECTS:quantlane_algebra_${name}>)
+    endif()
+endforeach()

@@ -7,6 +7,8 @@
 #include <sstream>
 
 #include "lib/import/open_source.h"
+#include "lib/model/runner.h"
+#include "lib/vocab/encoder.h"
 #include "tests/support/catch.h"
 #include "tests/support/checkpoints.h"
 #include "tests/support/models.h"
@@ -114,6 +116,27 @@ TEST_CASE("every architecture gives the logits that transformers gives") {
         for (std::size_t token = 0; token < expected.size(); ++token) {
             CHECK(std::abs(logits[token] - expected[token]) < limit);
         }
+    }
+}
+
+TEST_CASE("our own forward pass gives the logits that transformers gives") {
+    for (const auto& [name, checkpoint] : seeded_checkpoints()) {
+        INFO(name);
+        const TempFolder folder;
+        checkpoint.write(folder.path());
+        const auto source = open_source(folder.path());
+        REQUIRE(model::can_run(*source) == !(name.starts_with("gemma") || name.starts_with("phi")));
+        if (!model::can_run(*source)) {
+            continue;
+        }
+        const vocab::Vocabulary vocabulary(name, source->metadata());
+        const vocab::TokenIds tokens = vocab::Encoder(vocabulary).encode(logits_text);
+        const model::Transformer transformer(*source, {});
+        const model::Matrix states = run_layers(transformer, {tokens.size(), tokens});
+        model::Matrix logits(1, transformer.description().vocabulary);
+        transformer.logits(states.view().row_range(tokens.size() - 1, 1), logits.view());
+        CHECK(std::ranges::equal(logits.row(0).first(12), stored_logits(name),
+                                 [](float ours, float stored) { return std::abs(ours - stored) < 5e-5F; }));
     }
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "apps/common/program.h"
+#include "lib/pipeline/parallel.h"
 #include "lib/plan/text.h"
 #include "lib/vocab/decoder.h"
 #include "lib/vocab/encoder.h"
@@ -69,7 +70,9 @@ vocab::TokenIds select_tokens(const vocab::Vocabulary& vocabulary, const ProbeOp
     if (options.encodes()) {
         // As llama-tokenize decides it.
         const bool add_special = options.add_special || (vocabulary.flags().add_bos && !options.no_bos);
-        vocab::Encoder encoder(vocabulary, {.add_special = add_special, .parse_special = !options.no_parse_special});
+        vocab::Encoder encoder(
+            vocabulary,
+            {.add_special = add_special, .parse_special = !options.no_parse_special, .threads = default_threads()});
         return encoder.encode(options.encode_file ? vocab::read_whole_input(*options.encode_file)
                                                   : options.encode.value_or(""));
     }

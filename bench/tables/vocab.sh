@@ -1,35 +1,49 @@
 # vocab_probe against llama-tokenize, and its time on one long word.
 # shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
 
-vocabulary_of() { echo "$root/../shared/data/vocab/ggml-vocab-$1.gguf"; }
+vocabularies=$root/../shared/data/vocab/ggml-vocab
 
-# Usage of both: VOCABULARY TEXT_FILE
+# Usage of both: VOCABULARY TEXT_FILE [THREADS]
 our_tokenize() {
-    "$bin/vocab_probe" "$(vocabulary_of "$1")" --encode-file "$2" --ids
+    OMP_NUM_THREADS=${3:-$threads} "$bin/vocab_probe" "$vocabularies-$1.gguf" --encode-file "$2" --ids
 }
 peer_tokenize() {
-    "$cache/peer/bin/llama-tokenize" -m "$(vocabulary_of "$1")" -f "$2" --ids --no-escape --log-disable
+    "$cache/peer/bin/llama-tokenize" -m "$vocabularies-$1.gguf" -f "$2" --ids --no-escape --log-disable
 }
 
-# Equal parts of a manual, a dictionary and quotations. Nothing is repeated, which would flatter our memory of words.
-write_english() {
-    install_packages dict-gcide fortunes python3.11-doc >&2
+# A manual, a dictionary and quotations. Nothing is repeated, which would flatter our memory of words.
+raw_english() {
     head -c 666667 <(cat /usr/share/doc/python3.11/html/_sources/{faq,howto,tutorial}/*.txt)
     head -c 666667 <(zcat /usr/share/dictd/gcide.dict.dz)
     head -c 666666 <(cat /usr/share/games/fortunes/{cookie,literature,people,politics,science,wisdom,work})
 }
 
-vocab_table() {
-    local english=$in_memory/english.txt name letters
-    [[ -d $cache/peer ]] || QUANTLANE_CACHE=$cache "$root/scripts/fetch" >&2
-    write_english >"$english"
+# The same sources, as shuffled paragraphs without markup.
+plain_english() {
+    local paragraphs=(mawk -v RS= -f "$root/scripts/lib/prose.awk")
+    head -c 2000000 <({
+        "${paragraphs[@]}" /usr/share/doc/python3.11/html/_sources/{faq,howto,library}/*.txt
+        "${paragraphs[@]}" RS='\n%\n' /usr/share/games/fortunes/*.u8
+        zcat /usr/share/dictd/gcide.dict.dz | "${paragraphs[@]}"
+    } | sort | cut -d ' ' -f 2-)
+}
 
-    heading "Tokenizing" \
-        "$(stat -c %s "$english") bytes of English, whole commands on one thread. The ids are equal." \
-        Vocabulary "vocab_probe, s" "llama-tokenize, s" Ratio
-    for name in gpt-2 starcoder deepseek-coder llama-spm bert-bge; do
-        cmp <(our_tokenize "$name" "$english") <(peer_tokenize "$name" "$english") || fail "$name: the ids differ"
-        race "$name" 3 our_tokenize "$name" "$english" -- peer_tokenize "$name" "$english"
+vocab_table() {
+    local kind text name letters
+    [[ -d $cache/peer ]] || QUANTLANE_CACHE=$cache "$root/scripts/fetch" >&2
+    install_packages dict-gcide fortunes mawk python3.11-doc >&2
+
+    heading "Tokenizing" "2 MB of English, whole commands, equal ids. Our BPE has $threads threads; the rest has one." \
+        "Vocabulary, text" "vocab_probe, s" "llama-tokenize, s" Ratio
+    for kind in plain raw; do
+        text=$in_memory/$kind.txt
+        "${kind}_english" >"$text"
+        (($(stat -c %s "$text") == 2000000)) || fail "the $kind text is too short"
+        for name in gpt-2 starcoder deepseek-coder llama-spm; do
+            cmp <(our_tokenize "$name" "$text") <(peer_tokenize "$name" "$text") || fail "$name: the ids differ"
+            race "$name, $kind" 3 our_tokenize "$name" "$text" -- peer_tokenize "$name" "$text"
+        done
+        race "gpt-2, $kind, one thread" 3 our_tokenize gpt-2 "$text" 1 -- peer_tokenize gpt-2 "$text"
     done
 
     echo

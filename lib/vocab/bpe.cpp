@@ -1,10 +1,8 @@
 // BPE by a list of merges, on spelt bytes or on raw characters.
 #include <algorithm>
-#include <array>
-#include <deque>
 
-#include "lib/vocab/merger.h"
-#include "lib/vocab/pair_map.h"
+#include "lib/pipeline/parallel.h"
+#include "lib/vocab/merge_table.h"
 #include "lib/vocab/seams.h"
 #include "lib/vocab/text.h"
 #include "lib/vocab/word_splitter.h"
@@ -14,19 +12,14 @@ namespace {
 
 class Bpe final : public Merger {
 public:
-    explicit Bpe(const Vocabulary& vocabulary)
-        : vocabulary_(vocabulary),
+    Bpe(const Vocabulary& vocabulary, const MergeTable& table)
+        : Merger(table.joinable()),
+          vocabulary_(vocabulary),
+          table_(table),
           pre_(*vocabulary.pre_tokenizer()),
           raw_(pre_.has(PreTokenizer::raw_characters)),
           seams_(pre_.seams),
-          splitter_(pre_.patterns) {
-        read_merges();
-        for (char32_t code = 0; code < spelling_end; ++code) {
-            std::string character;
-            append_character(character, code);
-            common_symbols_[code] = find_symbol(character);
-        }
-    }
+          splitter_(pre_.patterns) {}
 
     void encode(std::string_view text, TokenIds& ids) override {
         const WordSplitter::Visit visit = [this, &ids](std::string_view word) { encode_word(word, ids); };
@@ -48,41 +41,6 @@ public:
     }
 
 private:
-    void read_merges() {
-        const std::vector<std::string_view> merges = vocabulary_.merges();
-        joins_ = PairMap<Join>(merges.size());
-        std::string both;
-        TokenId last_made = 0;
-        for (std::uint32_t rank = 0; rank < merges.size(); ++rank) {
-            const auto [left, right] = halves_of_merge(merges[rank]);
-            if (right.empty()) {
-                continue;
-            }
-            both.assign(left).append(right);
-            // Tokens are mostly numbered in the order of their merges, which spares a look-up.
-            const bool is_next = last_made + 1 < vocabulary_.size() && vocabulary_.string(last_made + 1) == both;
-            last_made = is_next ? last_made + 1 : make_symbol(both);
-            if (Join& known = joins_.at(make_symbol(left), make_symbol(right)); known.rank == no_rank) {
-                known = {rank, last_made};
-            }
-            allow_join(left.back(), right.front());
-        }
-    }
-
-    // A symbol is a token's id, or a later number for a string that only merges name.
-    [[nodiscard]] TokenId find_symbol(std::string_view text) const {
-        if (const TokenId id = vocabulary_.find(text); id != no_token) {
-            return id;
-        }
-        const TokenId other = other_symbols_.find(text);
-        return other == no_token ? no_token : vocabulary_.size() + other;
-    }
-
-    TokenId make_symbol(std::string_view text) {
-        const TokenId symbol = find_symbol(text);
-        return symbol != no_token ? symbol : vocabulary_.size() + other_symbols_.add(other_strings_.emplace_back(text));
-    }
-
     void encode_word(std::string_view word, TokenIds& ids) {
         if (raw_) {
             spelling_ = replace_all(word, " ", space_mark);
@@ -100,13 +58,10 @@ private:
         merge(spelling_, ids, pre_.seams == 0 || word.size() > WordCache::longest_word);
     }
 
-    [[nodiscard]] TokenId symbol_of(std::string_view character) const override {
-        const char32_t code = first_character(character).code;
-        return code < spelling_end ? common_symbols_[code] : find_symbol(character);
-    }
+    [[nodiscard]] TokenId symbol_of(std::string_view character) const override { return table_.symbol_of(character); }
 
     [[nodiscard]] Join join(TokenId left, TokenId right, std::string_view /*both*/) const override {
-        return joins_.find(left, right);
+        return table_.join(left, right);
     }
 
     void emit(TokenId symbol, std::string_view text, TokenIds& ids) const override {
@@ -123,22 +78,59 @@ private:
     }
 
     const Vocabulary& vocabulary_;
+    const MergeTable& table_;
     const PreTokenizer& pre_;
     bool raw_;
     SeamFinder seams_;
     WordSplitter splitter_;
     WordCache stretches_;
-    PairMap<Join> joins_;
-    std::deque<std::string> other_strings_;
-    StringIndex other_symbols_;
-    std::array<TokenId, spelling_end> common_symbols_{};
     std::string spelling_;
+};
+
+// Cuts a long text at seams, and gives each part to a thread.
+class ThreadedBpe final : public Tokenizer {
+public:
+    ThreadedBpe(const Vocabulary& vocabulary, int threads)
+        : vocabulary_(vocabulary), threads_(threads), table_(vocabulary), first_(vocabulary, table_) {}
+
+    void encode(std::string_view text, TokenIds& ids) override {
+        constexpr std::size_t least_part = 1 << 18;
+        if (text.size() < 2 * least_part) {
+            first_.encode(text, ids);
+            return;
+        }
+        const std::vector<std::string_view> parts =
+            SeamFinder(vocabulary_.pre_tokenizer()->seams)
+                .divide(text, std::min<std::size_t>(threads_, text.size() / least_part));
+        std::vector<TokenIds> results(parts.size());
+        run_in_parallel(parts.size(), threads_, [&](Jobs& jobs) {
+            while (const std::optional<std::size_t> part = jobs.take()) {
+                if (*part == 0) {
+                    first_.encode(parts[0], ids);
+                    continue;
+                }
+                TokenIds own;  // Growing results[*part] would share a cache line with its neighbours.
+                own.reserve(parts[*part].size() / 2);
+                Bpe(vocabulary_, table_).encode(parts[*part], own);
+                results[*part] = std::move(own);
+            }
+        });
+        for (const TokenIds& result : results) {
+            ids.insert(ids.end(), result.begin(), result.end());
+        }
+    }
+
+private:
+    const Vocabulary& vocabulary_;
+    int threads_;
+    MergeTable table_;
+    Bpe first_;
 };
 
 }  // namespace
 
-std::unique_ptr<Tokenizer> make_bpe(const Vocabulary& vocabulary) {
-    return std::make_unique<Bpe>(vocabulary);
+std::unique_ptr<Tokenizer> make_bpe(const Vocabulary& vocabulary, int threads) {
+    return std::make_unique<ThreadedBpe>(vocabulary, threads);
 }
 
 }  // namespace quantlane::vocab

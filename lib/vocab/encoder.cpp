@@ -5,7 +5,7 @@
 namespace quantlane::vocab {
 namespace {
 
-std::unique_ptr<Tokenizer> make_tokenizer(const Vocabulary& vocabulary) {
+std::unique_ptr<Tokenizer> make_tokenizer(const Vocabulary& vocabulary, int threads) {
     for (const Finding& finding : vocabulary.findings()) {
         if (finding.severity == Severity::fatal) {
             throw Error(vocabulary.file(), finding.message, "encoding would be a guess, so " + finding.remedy);
@@ -13,7 +13,7 @@ std::unique_ptr<Tokenizer> make_tokenizer(const Vocabulary& vocabulary) {
     }
     switch (vocabulary.kind()) {
         case Kind::bpe:
-            return make_bpe(vocabulary);
+            return make_bpe(vocabulary, threads);
         case Kind::sentencepiece:
             return make_sentencepiece(vocabulary);
         case Kind::wordpiece:
@@ -30,7 +30,7 @@ std::unique_ptr<Tokenizer> make_tokenizer(const Vocabulary& vocabulary) {
 }  // namespace
 
 Encoder::Encoder(const Vocabulary& vocabulary, EncodeOptions options)
-    : tokenizer_(make_tokenizer(vocabulary)), specials_(vocabulary, options.parse_special) {
+    : tokenizer_(make_tokenizer(vocabulary, options.threads)), specials_(vocabulary, options.parse_special) {
     if (!options.add_special || vocabulary.kind() == Kind::rwkv || vocabulary.kind() == Kind::plamo2) {
         return;
     }

@@ -15,9 +15,10 @@ inline constexpr std::size_t longest_text = std::size_t{512} << 20;
 struct EncodeOptions {
     bool add_special = true;    // Add BOS and EOS, or CLS and SEP, where the vocabulary asks for them.
     bool parse_special = true;  // Read the string of a control token in the text as that token.
+    int threads = 1;            // For long texts under BPE. The ids do not depend on it.
 };
 
-// Text to ids, as llama.cpp does it. It remembers words, so it serves one thread at a time.
+// Text to ids, as llama.cpp does it. It remembers words, so it serves one caller at a time.
 class Encoder {
 public:
     // A vocabulary with a fatal finding is an Error. The vocabulary must outlive the encoder.

@@ -7,7 +7,7 @@ namespace quantlane::vocab {
 void Merger::merge(std::string_view word, TokenIds& ids, bool remember_runs) {
     while (!word.empty()) {
         std::size_t length = announced_length(word);
-        while (length < word.size() && joinable_[index_of(word[length - 1], word[length])]) {
+        while (length < word.size() && joinable_.allows(word[length - 1], word[length])) {
             length += announced_length(word.substr(length));
         }
         if (remember_runs) {

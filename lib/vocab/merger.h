@@ -12,23 +12,36 @@
 
 namespace quantlane::vocab {
 
+inline constexpr std::uint32_t no_rank = std::numeric_limits<std::uint32_t>::max();
+
+struct Join {
+    std::uint32_t rank = no_rank;
+    TokenId symbol = no_token;
+};
+
+// The bytes that some join puts side by side. Between any others, a word falls into independent runs.
+class JoinableBytes {
+public:
+    void allow(char last, char first) { pairs_.set(index_of(last, first)); }
+    [[nodiscard]] bool allows(char last, char first) const { return pairs_[index_of(last, first)]; }
+
+private:
+    static std::size_t index_of(char last, char first) {
+        return static_cast<std::uint8_t>(last) * 256U + static_cast<std::uint8_t>(first);
+    }
+
+    std::bitset<std::size_t{256} * 256> pairs_;
+};
+
 // What BPE and SentencePiece share. Each character starts as a symbol; then the adjacent pair of lowest rank is
 // joined, the leftmost on a tie, until no pair has a rank.
 class Merger : public Tokenizer {
 protected:
-    static constexpr std::uint32_t no_rank = std::numeric_limits<std::uint32_t>::max();
-
-    struct Join {
-        std::uint32_t rank = no_rank;
-        TokenId symbol = no_token;
-    };
+    explicit Merger(const JoinableBytes& joinable) : joinable_(joinable) {}
 
     [[nodiscard]] virtual TokenId symbol_of(std::string_view character) const = 0;
     [[nodiscard]] virtual Join join(TokenId left, TokenId right, std::string_view both) const = 0;
     virtual void emit(TokenId symbol, std::string_view text, TokenIds& ids) const = 0;
-
-    // Says that some join puts these bytes side by side. Between any others, a word falls into independent runs.
-    void allow_join(char last, char first) { joinable_.set(index_of(last, first)); }
 
     void merge(std::string_view word, TokenIds& ids, bool remember_runs = true);
 
@@ -41,17 +54,13 @@ private:
         Join with_next;
     };
 
-    static std::size_t index_of(char last, char first) {
-        return static_cast<std::uint8_t>(last) * 256U + static_cast<std::uint8_t>(first);
-    }
-
     void merge_run(std::string_view run, TokenIds& ids);
     void merge_by_scanning();
     void merge_by_queue();
     void rank_pair(std::uint32_t left);
     void join_pair(std::uint32_t left);
 
-    std::bitset<std::size_t{256} * 256> joinable_;
+    JoinableBytes joinable_;
     WordCache runs_;
     MergeQueue queue_;
     std::string_view run_;

@@ -35,4 +35,16 @@ std::span<const std::uint32_t> SeamFinder::find(std::string_view text, std::size
     return {seams_.data(), count};
 }
 
+std::vector<std::string_view> SeamFinder::divide(std::string_view text, std::size_t count) {
+    std::vector<std::string_view> parts;
+    for (; count > 1; --count) {
+        if (const std::span<const std::uint32_t> seams = find(text, text.size() / count); !seams.empty()) {
+            parts.push_back(text.substr(0, seams.front()));
+            text.remove_prefix(seams.front());
+        }
+    }
+    parts.push_back(text);
+    return parts;
+}
+
 }  // namespace quantlane::vocab

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace quantlane::vocab {
 
@@ -30,6 +31,9 @@ public:
 
     // The positions of the seams from `begin` to `begin + block`. They last until the next call. The text is not empty.
     std::span<const std::uint32_t> find(std::string_view text, std::size_t begin);
+
+    // At most `count` parts of about one size, which meet at seams. None is empty.
+    std::vector<std::string_view> divide(std::string_view text, std::size_t count);
 
 private:
     // By byte, the kinds of seam that may follow it, that may precede it, and that may precede the byte before it.

@@ -8,9 +8,21 @@
 namespace quantlane::vocab {
 namespace {
 
+JoinableBytes bytes_within_tokens(const Vocabulary& vocabulary) {
+    JoinableBytes joinable;
+    for (TokenId id = 0; id < vocabulary.size(); ++id) {
+        const std::string_view text = vocabulary.string(id);
+        for (std::size_t at = 1; at < text.size(); ++at) {
+            joinable.allow(text[at - 1], text[at]);
+        }
+    }
+    return joinable;
+}
+
 class SentencePiece final : public Merger {
 public:
-    explicit SentencePiece(const Vocabulary& vocabulary) : vocabulary_(vocabulary), ranks_(vocabulary.size()) {
+    explicit SentencePiece(const Vocabulary& vocabulary)
+        : Merger(bytes_within_tokens(vocabulary)), vocabulary_(vocabulary), ranks_(vocabulary.size()) {
         TokenIds by_score(vocabulary.size());
         std::iota(by_score.begin(), by_score.end(), 0);
         std::stable_sort(by_score.begin(), by_score.end(),
@@ -19,12 +31,6 @@ public:
             const TokenId id = by_score[place];
             const TokenId before = by_score[place - 1];
             ranks_[id] = ranks_[before] + (vocabulary.score(id) == vocabulary.score(before) ? 0 : 1);
-        }
-        for (TokenId id = 0; id < vocabulary.size(); ++id) {
-            const std::string_view text = vocabulary.string(id);
-            for (std::size_t at = 1; at < text.size(); ++at) {
-                allow_join(text[at - 1], text[at]);
-            }
         }
     }
 

@@ -20,7 +20,7 @@ public:
 };
 
 // The vocabulary has no fatal finding, and outlives the result.
-std::unique_ptr<Tokenizer> make_bpe(const Vocabulary& vocabulary);
+std::unique_ptr<Tokenizer> make_bpe(const Vocabulary& vocabulary, int threads);
 std::unique_ptr<Tokenizer> make_sentencepiece(const Vocabulary& vocabulary);
 std::unique_ptr<Tokenizer> make_wordpiece(const Vocabulary& vocabulary);
 std::unique_ptr<Tokenizer> make_unigram(const Vocabulary& vocabulary);

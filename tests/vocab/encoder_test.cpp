@@ -194,6 +194,14 @@ TEST_CASE("remembered words give the ids of new ones, also once the memory has f
     CHECK((vocab::decode(loaded.vocabulary, ids, false) == text));
 }
 
+TEST_CASE("a long text gives the same ids on any number of threads") {
+    const std::string sample = vocab::replace_all(seeded_text(1, 2000), "<", "");
+    const std::string text = vocab::replace_all(std::string(800'000 / sample.size(), '.'), ".", sample);
+    const LoadedVocabulary loaded(make_bpe_vocabulary(sample).as_model());
+    const TokenIds expected = vocab::Encoder(loaded.vocabulary, {.threads = 1}).encode(text);
+    CHECK((vocab::Encoder(loaded.vocabulary, {.threads = 7}).encode(text) == expected));
+}
+
 TEST_CASE("encoding is refused where it would be a guess") {
     TestVocabulary made = make_bpe_vocabulary("");
     const auto check_refusal = [&](std::initializer_list<std::string_view> words) {

@@ -87,14 +87,4 @@ bool has_extension(const fs::path& path, std::string_view extension) {
                       [](unsigned char a, char b) { return std::tolower(a) == b; });
 }
 
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-    std::string result;
-    for (std::size_t found = text.find(from); found != std::string_view::npos; found = text.find(from)) {
-        result.append(text.substr(0, found)).append(to);
-        text.remove_prefix(found + from.size());
-    }
-    result.append(text);
-    return result;
-}
-
 }  // namespace quantlane::checkpoint

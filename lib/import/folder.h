@@ -8,6 +8,7 @@
 
 #include "formats/io/input_file.h"
 #include "formats/json.h"
+#include "lib/vocab/text.h"
 
 namespace quantlane::checkpoint {
 
@@ -47,6 +48,6 @@ private:
 // In any letter case. `extension` is in lower case, with its dot.
 bool has_extension(const std::filesystem::path& path, std::string_view extension);
 
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+using vocab::replace_all;
 
 }  // namespace quantlane::checkpoint

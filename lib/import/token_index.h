@@ -4,28 +4,27 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "lib/import/folder.h"
 #include "lib/import/vocabulary.h"
+#include "lib/vocab/string_index.h"
 
 namespace quantlane::checkpoint {
 
-// Finds a token by its text. The table is flat, to spare an allocation for each token.
+// Finds a token by its text.
 class TokenIndex {
 public:
     // Refuses a text that two tokens have. The texts stay as they are while this is in use.
     TokenIndex(const Folder& folder, std::span<const Token> tokens);
 
-    [[nodiscard]] std::size_t size() const { return tokens_.size(); }
-    [[nodiscard]] std::optional<std::uint32_t> find(std::string_view text) const { return slots_[slot_of(text)]; }
+    [[nodiscard]] std::size_t size() const { return texts_.size(); }
+    [[nodiscard]] std::optional<std::uint32_t> find(std::string_view text) const {
+        const vocab::TokenId id = texts_.find(text);
+        return text.empty() || id == vocab::no_token ? std::nullopt : std::optional(id);
+    }
 
 private:
-    // The slot that holds this text, or the free one where it belongs.
-    [[nodiscard]] std::size_t slot_of(std::string_view text) const;
-
-    std::span<const Token> tokens_;
-    std::vector<std::optional<std::uint32_t>> slots_;
+    vocab::StringIndex texts_;
 };
 
 }  // namespace quantlane::checkpoint

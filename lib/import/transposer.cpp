@@ -1,7 +1,5 @@
 #include "lib/import/transposer.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -10,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "formats/io/huge_pages.h"
 #include "formats/portable.h"
 
 namespace quantlane::checkpoint {
@@ -17,7 +16,6 @@ namespace {
 
 constexpr std::size_t bands_kept = 2;
 constexpr std::size_t piece_bytes = 256U << 10U;
-constexpr std::size_t huge_page_bytes = 2U << 20U;
 
 std::uint64_t value_bytes_of(const StoredTensor& matrix) {
     return matrix.type().block_bytes;
@@ -118,19 +116,10 @@ void transpose(const std::byte* from, std::size_t from_stride, std::byte* to, st
     }
 }
 
-// A tile writes 16 cache lines that lie a column apart. So each should be one whole line, and their pages few.
-std::byte* allocate_band(std::size_t bytes) {
-    auto* buffer = new (std::align_val_t{huge_page_bytes}) std::byte[bytes];
-#ifdef MADV_HUGEPAGE
-    madvise(buffer, bytes, MADV_HUGEPAGE);
-#endif
-    return buffer;
-}
-
 }  // namespace
 
 void Transposer::FreeBand::operator()(std::byte* buffer) const {
-    operator delete[](buffer, std::align_val_t{huge_page_bytes});
+    free_huge(buffer);
 }
 
 // Some columns of every stored row, transposed.
@@ -212,7 +201,8 @@ private:
 std::shared_ptr<std::byte[]> Transposer::take_buffer() {
     const std::scoped_lock lock(spare_mutex_);
     if (spare_.empty()) {
-        spare_.emplace_back(allocate_band(band_bytes_));
+        // A tile writes 16 cache lines that lie a column apart. So each should be one whole line, and their pages few.
+        spare_.emplace_back(allocate_huge(band_bytes_));
     }
     std::byte* buffer = spare_.back().release();
     spare_.pop_back();

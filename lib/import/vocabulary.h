@@ -10,11 +10,11 @@
 #include "formats/gguf/metadata.h"
 #include "formats/json.h"
 #include "lib/import/folder.h"
+#include "lib/vocab/token.h"
 
 namespace quantlane::checkpoint {
 
-// GGUF and SentencePiece use the same numbers.
-enum class TokenType : std::uint8_t { normal = 1, unknown, control, user_defined, unused, byte };
+using vocab::TokenType;
 
 inline constexpr float added_token_score = -1000;
 inline constexpr float padding_score = -10000;

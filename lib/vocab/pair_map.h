@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "formats/io/huge_pages.h"
+
 namespace quantlane::vocab {
 
 // A flat hash table whose key is two numbers. Value{} stands for an absent entry.
@@ -61,7 +63,7 @@ private:
         return slot;
     }
 
-    std::vector<Slot> slots_;
+    HugeVector<Slot> slots_;
     std::vector<bool> may_hold_;  // Small enough for the cache, it answers for most absent keys.
     std::size_t used_ = 0;
 };

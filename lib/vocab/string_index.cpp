@@ -20,7 +20,7 @@ StringIndex::StringIndex(std::size_t expected) : slots_(std::bit_ceil(2 * expect
 
 TokenId StringIndex::add(std::string_view text) {
     if (2 * strings_.size() >= slots_.size()) {
-        for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+        for (const Slot& slot : std::exchange(slots_, HugeVector<Slot>(2 * slots_.size()))) {
             if (slot.id != no_token) {
                 slots_[slot_of(strings_[slot.id], slot.hash)] = slot;
             }

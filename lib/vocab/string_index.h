@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/io/huge_pages.h"
 #include "lib/vocab/token.h"
 
 namespace quantlane::vocab {
@@ -32,8 +33,8 @@ private:
     // The slot that holds this text, or the free one where it belongs.
     [[nodiscard]] std::size_t slot_of(std::string_view text, std::uint32_t hash) const;
 
-    std::vector<std::string_view> strings_;
-    std::vector<Slot> slots_;
+    HugeVector<std::string_view> strings_;
+    HugeVector<Slot> slots_;
 };
 
 }  // namespace quantlane::vocab

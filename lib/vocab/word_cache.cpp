@@ -41,13 +41,13 @@ void WordCache::remember(Entry& entry, const Key& key, std::string_view word, st
 }
 
 void WordCache::expect(std::size_t bytes) {
-    if (const std::size_t entries = std::min(std::bit_ceil(bytes / 32), most_entries); entries > entries_.size()) {
+    if (const std::size_t entries = std::min(std::bit_ceil(bytes / 16), most_entries / 2); entries > entries_.size()) {
         resize(entries);
     }
 }
 
 void WordCache::resize(std::size_t entries) {
-    for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(entries))) {
+    for (const Entry& entry : std::exchange(entries_, HugeVector<Entry>(entries))) {
         if (!entry.is_free()) {
             entry_of(entry.key) = entry;
         }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/io/huge_pages.h"
 #include "lib/vocab/token.h"
 
 namespace quantlane::vocab {
@@ -104,7 +105,7 @@ private:
     void remember(Entry& entry, const Key& key, std::string_view word, std::span<const TokenId> ids);
     void resize(std::size_t entries);
 
-    std::vector<Entry> entries_ = std::vector<Entry>(512);
+    HugeVector<Entry> entries_ = HugeVector<Entry>(512);
     std::size_t used_ = 0;
     std::string spilt_words_;
     TokenIds spilt_ids_;

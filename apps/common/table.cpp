@@ -11,7 +11,6 @@
 namespace quantlane {
 namespace {
 
-constexpr std::size_t widest_column = 80;
 constexpr std::size_t column_gap = 2;
 
 // `text` is valid UTF-8.
@@ -29,10 +28,10 @@ std::size_t terminal_width(std::string_view text) {
 
 }  // namespace
 
-Table::Table(const std::vector<Column>& columns) : widths_(columns.size()) {
+Table::Table(const std::vector<Column>& columns) : columns_(columns), widths_(columns.size()) {
     std::vector<std::string> headings;
+    headings.reserve(columns.size());
     for (const Column& column : columns) {
-        aligns_.push_back(column.align);
         headings.push_back(column.heading);
     }
     if (!std::ranges::all_of(headings, &std::string::empty)) {
@@ -43,7 +42,7 @@ Table::Table(const std::vector<Column>& columns) : widths_(columns.size()) {
 void Table::add(std::vector<std::string> cells) {
     for (std::size_t i = 0; i < cells.size(); ++i) {
         cells[i] = printable(cells[i]);
-        if (const std::size_t width = terminal_width(cells[i]); width <= widest_column) {
+        if (const std::size_t width = terminal_width(cells[i]); width <= columns_.at(i).widest) {
             widths_.at(i) = std::max(widths_.at(i), width);
         }
     }
@@ -56,11 +55,11 @@ std::string Table::text() const {
         std::size_t spaces = 0;  // Held back until a cell follows, so that no line ends in padding.
         for (std::size_t i = 0; i < row.size(); ++i) {
             const std::size_t padding = widths_.at(i) - std::min(widths_.at(i), terminal_width(row[i]));
-            spaces += aligns_[i] == Align::right ? padding : 0;
+            spaces += columns_[i].align == Align::right ? padding : 0;
             if (!row[i].empty()) {
                 text.append(std::exchange(spaces, 0), ' ').append(row[i]);
             }
-            spaces += column_gap + (aligns_[i] == Align::left ? padding : 0);
+            spaces += column_gap + (columns_[i].align == Align::left ? padding : 0);
         }
         text += '\n';
     }

@@ -14,6 +14,7 @@ public:
     struct Column {
         std::string heading;
         Align align = Align::left;
+        std::size_t widest = 80;
     };
 
     // If every heading is empty, there is no line of headings.
@@ -22,11 +23,11 @@ public:
     // At most one cell for each column.
     void add(std::vector<std::string> cells);
 
-    // A very wide cell overflows its own line and does not widen the column.
+    // A cell wider than `widest` overflows its own line and does not widen the column.
     [[nodiscard]] std::string text() const;
 
 private:
-    std::vector<Align> aligns_;
+    std::vector<Column> columns_;
     std::vector<std::size_t> widths_;
     std::vector<std::vector<std::string>> rows_;
 };

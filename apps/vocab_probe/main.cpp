@@ -17,11 +17,12 @@ CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std:
     return app.add_option(name, store, description)->type_name("TEXT");
 }
 
-void allow_one_of(const Options& options) {
-    for (std::size_t i = 0; i < options.size(); ++i) {
-        for (std::size_t earlier = 0; earlier < i; ++earlier) {
-            options[i]->excludes(options[earlier]);
-        }
+// CLI11's own rule for this would crowd the help.
+void allow_one_of(Options options) {
+    std::erase_if(options, [](const CLI::Option* option) { return option->count() == 0; });
+    if (options.size() > 1) {
+        throw UsageError("command line", options[0]->get_name() + " cannot go with " + options[1]->get_name(),
+                         "give one of the two");
     }
 }
 
@@ -44,7 +45,7 @@ Verdict parse_and_probe(int argc, const char* const* argv) {
     app.add_option("FILE", options.file, "A GGUF file, or any shard of a model; - reads standard input")->required();
     std::vector<std::string> ids;
     CLI::Option* id_list = app.add_option("ID", ids, "Ids to decode, as in 7, 10-19 or [1, 2]; - reads standard input");
-    allow_one_of({
+    const Options jobs({
         id_list,
         add_text(app, "--encode", options.encode, "Tokenize this text"),
         add_text(app, "--encode-file", options.encode_file, "Tokenize a file; - is standard input")->type_name("FILE"),
@@ -58,7 +59,6 @@ Verdict parse_and_probe(int argc, const char* const* argv) {
     CLI::Option* add_special = app.add_flag("--add-special", options.add_special, "Add EOS even where BOS is not due");
     CLI::Option* no_parse =
         app.add_flag("--no-parse-special", options.no_parse_special, "Read <s> and the like as text");
-    no_bos->excludes(add_special);
 
     CLI::Option* ids_only = app.add_flag("--ids", options.ids_only, "Print only the ids");
     CLI::Option* text_only = app.add_flag("--text", options.text_only, "Print only the decoded bytes");
@@ -67,9 +67,7 @@ Verdict parse_and_probe(int argc, const char* const* argv) {
     CLI::Option* special = app.add_flag("--special", options.special, "Keep control tokens in the text");
     CLI::Option* clean =
         app.add_flag("--clean", options.clean, "Tidy spaces in the text, as llama.cpp's detokenizer does");
-    allow_one_of({ids_only, text_only, tsv, stream});
-    clean->excludes(stream);
-    app.add_flag("--json", options.json, "Print the report as JSON")->excludes(text_only, tsv);
+    CLI::Option* json = app.add_flag("--json", options.json, "Print the report as JSON");
 
     if (!parse_command_line(app, argc, argv, &version_details)) {
         return Verdict::fine;
@@ -77,6 +75,10 @@ Verdict parse_and_probe(int argc, const char* const* argv) {
     // Not by its count, to which "[]" adds nothing.
     if (std::ranges::count(app.parse_order(), id_list) > 0) {
         options.ids = id_list->results();
+    }
+    for (const Options& rivals :
+         {jobs, {no_bos, add_special}, {ids_only, text_only, tsv, stream}, {json, text_only, tsv}, {clean, stream}}) {
+        allow_one_of(rivals);
     }
     require_with({no_bos, add_special, no_parse}, options.encodes(), "--encode or --encode-file");
     require_with({text_only, stream, special, clean}, options.has_sequence(), "ids, --encode or --encode-file");

@@ -11,6 +11,7 @@
 #include "apps/common/raw_text.h"
 #include "apps/common/table.h"
 #include "apps/common/units.h"
+#include "formats/io/huge_pages.h"
 #include "lib/vocab/decoder.h"
 #include "lib/vocab/text.h"
 
@@ -37,7 +38,7 @@ void print_id_list(const vocab::TokenIds& ids, vocab::TokenId vocabulary_size) {
         std::array<char, 15> text{};
         std::uint8_t length = 0;
     };
-    std::vector<Numeral> numerals(vocabulary_size);
+    HugeVector<Numeral> numerals(vocabulary_size);
     std::array<char, 1 << 16> buffer;
     char* end = buffer.data();
     print_text("[");
@@ -66,8 +67,12 @@ public:
     }
 
     void print_table() const {
-        Table table(
-            {{"id", Table::Align::right}, {"stored"}, {"text"}, {"type"}, {"score", Table::Align::right}, {"bytes"}});
+        Table table({{"id", Table::Align::right},
+                     {.heading = "stored", .widest = 24},
+                     {.heading = "text", .widest = 24},
+                     {"type"},
+                     {"score", Table::Align::right},
+                     {"bytes"}});
         for (const vocab::TokenId id : ids_) {
             const std::string piece = vocab::piece_of(vocabulary_, id);
             table.add({std::to_string(id), in_quotes(vocabulary_.string(id)), in_quotes(piece),

@@ -90,17 +90,18 @@ void multiply(const Machine& machine, std::span<const Product> products) {
 }
 
 void add_gram(const Machine& machine, ConstView x, View sums) {
-    const std::size_t bands = (x.columns + tile_columns - 1) / tile_columns;
+    constexpr std::size_t side = tile_columns;
+    const std::size_t bands = (x.columns + side - 1) / side;
     machine.in_pieces(bands * bands, 1, [&](std::size_t index, std::size_t) {
-        const std::size_t row = index / bands * tile_columns;
-        const std::size_t column = index % bands * tile_columns;
-        const ConstView left = x.column_range(row, std::min(tile_columns, x.columns - row));
+        const std::size_t row = index / bands * side;
+        const std::size_t column = index % bands * side;
+        const ConstView left = x.column_range(row, std::min(side, x.columns - row));
         const View band = sums.row_range(row, left.columns);
         if (column == row) {
             machine.algebra().add_gram(left, band.column_range(column, left.columns));
         } else if (column < row) {
-            machine.algebra().add_product(Form::at_b, left, x.column_range(column, tile_columns),
-                                          band.column_range(column, tile_columns), 1);
+            machine.algebra().add_product(Form::at_b, left, x.column_range(column, side),
+                                          band.column_range(column, side), 1);
         }
     });
 }

@@ -5,12 +5,16 @@
 #include <array>
 
 #include "formats/error.h"
+#include "formats/io/input_file.h"
 #include "formats/io/input_stream.h"
 #include "lib/vocab/encoder.h"
 
 namespace quantlane::vocab {
 
 std::string read_whole_input(const std::filesystem::path& path) {
+    if (std::error_code absent; path != "-" && (!exists(path, absent) || is_directory(path, absent))) {
+        const InputFile refused(path);  // Its message speaks of a file, not of a pipe.
+    }
     const InputStream input(path);
     const auto require_room = [&](std::uintmax_t size) {
         if (size > longest_text) {

@@ -84,6 +84,8 @@ TEST_CASE("text that is empty, short or binary is refused with the cause", "[har
         write_file(space / "text.txt", text);
         space.refuses(command, {"text.txt", cause});
     }
+    std::filesystem::remove(space / "text.txt");
+    space.refuses(command, {"text.txt", "check the path"});
 }
 
 TEST_CASE("line ends and a byte-order mark do not change a score") {

@@ -38,6 +38,7 @@ public:
 
     // Visits each Match, the shortest first. Returns how many bytes of `text` are the start of some token.
     template <class Visit>
+    // NOLINTNEXTLINE(modernize-use-nodiscard): most callers want only the visits.
     std::size_t walk(std::string_view text, Visit visit) const {
         std::uint32_t node = 0;
         for (std::uint32_t i = 0; i < text.size(); ++i) {

@@ -31,7 +31,8 @@ std::vector<std::string> merged_slowly(std::string_view word, const std::vector<
     for (std::size_t rank = 0; rank < merges.size();) {
         const auto [left, right] = vocab::halves_of_merge(merges[rank++]);
         const std::array pair{left, right};
-        if (const auto found = std::ranges::search(symbols, pair).begin(); found != symbols.end()) {
+        if (const auto found = std::search(symbols.begin(), symbols.end(), pair.begin(), pair.end());
+            found != symbols.end()) {
             *found += right;
             symbols.erase(found + 1);
             rank = 0;

@@ -14,8 +14,8 @@ using model::Form;
 using model::Machine;
 using model::Matrix;
 
-Matrix random_matrix(std::size_t rows, std::size_t columns, std::uint64_t seed) {
-    Matrix matrix(rows, columns);
+Matrix random_matrix(std::size_t m, std::size_t n, std::uint64_t seed) {
+    Matrix matrix(m, n);
     Random random(seed);
     for (float& value : matrix.values()) {
         value = 2 * random.uniform() - 1;

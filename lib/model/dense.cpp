@@ -93,15 +93,14 @@ void add_gram(const Machine& machine, ConstView x, View sums) {
     constexpr std::size_t side = tile_columns;
     const std::size_t bands = (x.columns + side - 1) / side;
     machine.in_pieces(bands * bands, 1, [&](std::size_t index, std::size_t) {
-        const std::size_t row = index / bands * side;
-        const std::size_t column = index % bands * side;
-        const ConstView left = x.column_range(row, std::min(side, x.columns - row));
-        const View band = sums.row_range(row, left.columns);
-        if (column == row) {
-            machine.algebra().add_gram(left, band.column_range(column, left.columns));
-        } else if (column < row) {
-            machine.algebra().add_product(Form::at_b, left, x.column_range(column, side),
-                                          band.column_range(column, side), 1);
+        const std::size_t i = index / bands * side;
+        const std::size_t j = index % bands * side;
+        const ConstView left = x.column_range(i, std::min(side, x.columns - i));
+        const View band = sums.row_range(i, left.columns);
+        if (j == i) {
+            machine.algebra().add_gram(left, band.column_range(j, left.columns));
+        } else if (j < i) {
+            machine.algebra().add_product(Form::at_b, left, x.column_range(j, side), band.column_range(j, side), 1);
         }
     });
 }

@@ -4,6 +4,8 @@ add_library(quantlane_lib STATIC ${sources})
 target_link_libraries(quantlane_lib PUBLIC quantlane_quantizers
     PRIVATE OpenMP::OpenMP_CXX OpenSSL::Crypto PkgConfig::pcre2 PkgConfig::utf8proc PkgConfig::xxhash)
 unify_by_folder(quantlane_lib)
+# Its tables use short names, which the other files of its folder would shadow.
+set_source_files_properties(plan/mix.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Eigen picks its instructions when it is compiled, so each set gets an object, and a namespace, of its own.
 function(add_algebra name)

@@ -15,11 +15,20 @@ struct CudaTeam {
     }
 };
 
+// The largest grid's search needs every register, so it must not share them with the kernel's own loops.
+template <class Format>
+QUANTLANE_NOINLINE void search_apart(const Block block, Ints* __restrict words) {
+    encode_block<Format>(block, words);
+}
+
 // Shared memory limits how many teams run at once, so a thread may as well have every register that it can use.
 template <class Format>
 __global__ void __launch_bounds__(team_size, 1) kernel(const Launch launch) {
     __shared__ TeamMemory<Format> shared;
-    if constexpr (HasSearch<Format>) {
+    if constexpr (blocks::HasShifts<Format>) {
+        kernel_body(launch, CudaTeam(), shared,
+                    [](const Block& block, Ints* __restrict words) { search_apart<Format>(block, words); });
+    } else if constexpr (HasSearch<Format>) {
         kernel_body(launch, CudaTeam(), shared,
                     [](const Block& block, Ints* __restrict words) { encode_block<Format>(block, words); });
     } else {

@@ -23,7 +23,7 @@ struct Imatrix {
     std::uint32_t chunk_size = 512;     // The usual one if not recorded.
 
     // By tensor name: how many tokens each expert's means stem from. A legacy file has one count for all experts.
-    std::map<std::string, std::vector<float>, std::less<>> counts;
+    std::map<std::string, std::vector<float>, std::less<>> counts{};
 };
 
 // Reads the GGUF format or the legacy one, whichever the content is.

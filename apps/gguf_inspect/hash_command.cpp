@@ -14,7 +14,7 @@ struct MatchWords {
     std::string_view in_json;
 };
 
-// By Match.
+// By DigestMatch.
 constexpr auto match_words = std::to_array<MatchWords>({{"Ok", "ok"},
                                                         {"Mismatch", "mismatch"},
                                                         {"Not in the file", "not_in_file"},
@@ -48,10 +48,10 @@ class HashReport {
 public:
     explicit HashReport(bool as_json) : as_json_(as_json) { json_.begin_object().key("digests").begin_array(); }
 
-    void add(const std::string& file, const DigestLine& line, std::optional<Match> match = std::nullopt) {
+    void add(const std::string& file, const DigestLine& line, std::optional<DigestMatch> match = std::nullopt) {
         const MatchWords* words = match ? &match_words.at(static_cast<std::size_t>(*match)) : nullptr;
         checked_ += match ? 1 : 0;
-        failed_ += match.value_or(Match::same) == Match::same ? 0 : 1;
+        failed_ += match.value_or(DigestMatch::same) == DigestMatch::same ? 0 : 1;
         if (!as_json_) {
             print_text(manifest_line(line, file) +
                        (words == nullptr ? "\n" : fmt::format("  -  {}\n", words->in_text)));

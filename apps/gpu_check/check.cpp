@@ -77,7 +77,7 @@ void only_read_and_write(const Source& source, const Plan& plan, const fs::path&
     output.commit();
 }
 
-int check_types(gpu::Device& device, const CheckOptions& options, const Print& print) {
+int check_types(gpu::Device& device, const GpuCheckOptions& options, const Print& print) {
     int failures = 0;
     print(fmt::format("{:<9} {:>12}  against the CPU", "type", "G weights/s"));
     for (const TensorType& type : tensor_types) {
@@ -91,7 +91,7 @@ int check_types(gpu::Device& device, const CheckOptions& options, const Print& p
     return failures;
 }
 
-int check_files(gpu::Device& device, const CheckOptions& options, const Print& print) {
+int check_files(gpu::Device& device, const GpuCheckOptions& options, const Print& print) {
     const ScratchFile model_file(options.folder);
     const SampleModel sample(options.model);
     const Imatrix imatrix = sample.made_up_imatrix();
@@ -115,7 +115,7 @@ int check_files(gpu::Device& device, const CheckOptions& options, const Print& p
 
 }  // namespace
 
-void check_gpu(gpu::Device& device, const CheckOptions& options, const Print& print) {
+void check_gpu(gpu::Device& device, const GpuCheckOptions& options, const Print& print) {
     print(fmt::format("{}, {}\n", device.name(), format_plural(device.multiprocessors(), "multiprocessor")));
     int failures = check_types(device, options, print);
     if (failures == 0 && options.with_speeds) {

@@ -10,7 +10,7 @@
 
 namespace quantlane {
 
-struct CheckOptions {
+struct GpuCheckOptions {
     bool with_speeds = true;
     std::uint64_t kernel_weights = std::uint64_t{1} << 27;
     SampleOptions model{.layers = 4, .width = 4096, .vocabulary = 32000};
@@ -18,6 +18,7 @@ struct CheckOptions {
 };
 
 // Prints its report a line at a time. Throws an Error if the GPU differs from the CPU in anything.
-void check_gpu(gpu::Device& device, const CheckOptions& options, const std::function<void(const std::string&)>& print);
+void check_gpu(gpu::Device& device, const GpuCheckOptions& options,
+               const std::function<void(const std::string&)>& print);
 
 }  // namespace quantlane

@@ -7,7 +7,7 @@ namespace quantlane {
 namespace {
 
 void run(int argc, const char* const* argv) {
-    CheckOptions options;
+    GpuCheckOptions options;
     int device = 0;
     bool quick = false;
     std::string folder;

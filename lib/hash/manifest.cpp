@@ -56,13 +56,13 @@ std::vector<CheckedLine> compare_lines(const std::vector<DigestLine>& found, con
         if (const auto listed = waiting.extract({line.kind, subject})) {
             const bool same =
                 std::ranges::all_of(listed.mapped(), [&](const auto* e) { return e->digest == line.digest; });
-            checked.push_back({line, same ? Match::same : Match::different});
+            checked.push_back({line, same ? DigestMatch::same : DigestMatch::different});
         } else if (!covered.contains(std::nullopt) && covered.insert(subject).second) {
-            checked.push_back({line, Match::not_in_manifest});
+            checked.push_back({line, DigestMatch::not_in_manifest});
         }
     }
     for (const auto& [key, lines] : waiting) {
-        checked.push_back({*lines.front(), Match::not_in_file});
+        checked.push_back({*lines.front(), DigestMatch::not_in_file});
     }
     return checked;
 }

@@ -14,7 +14,7 @@ namespace quantlane {
 // Without a line feed, and safe to print.
 std::string manifest_line(const DigestLine& line, const std::filesystem::path& file);
 
-enum class Match : std::uint8_t {
+enum class DigestMatch : std::uint8_t {
     same,
     different,
     not_in_file,      // The line has the manifest's digest.
@@ -23,7 +23,7 @@ enum class Match : std::uint8_t {
 
 struct CheckedLine {
     DigestLine line;
-    Match match;
+    DigestMatch match;
 };
 
 class Manifest {

@@ -227,7 +227,7 @@ TEST_CASE("auto takes the GPU only where it should be faster, and says why") {
 
 TEST_CASE("gpu-check passes a sound device, names what a faulty one gets wrong, and leaves no file") {
     const TempFolder folder;
-    const CheckOptions options{true, 4096, {.layers = 1, .width = 64, .vocabulary = 8}, folder.path()};
+    const GpuCheckOptions options{true, 4096, {.layers = 1, .width = 64, .vocabulary = 8}, folder.path()};
     std::string report;
     const auto print = [&](const std::string& line) { report += line + "\n"; };
     HostDevice device;

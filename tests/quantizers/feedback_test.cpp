@@ -16,10 +16,10 @@ constexpr std::size_t feedback_length = 512;
 // is then known in closed form.
 std::vector<float> root_of_chain(float share) {
     std::vector<float> root(feedback_length * feedback_length);
-    for (std::size_t row = 0; row < feedback_length; ++row) {
+    for (std::size_t line = 0; line < feedback_length; ++line) {
         float entry = 1;
-        for (std::size_t column = row; column < feedback_length; column += 9, entry *= share) {
-            root[row * feedback_length + column] = entry;
+        for (std::size_t column = line; column < feedback_length; column += 9, entry *= share) {
+            root[line * feedback_length + column] = entry;
         }
     }
     return root;
@@ -60,10 +60,10 @@ TEST_CASE("feedback lowers the error of products, with the same bytes on every b
           (type.bits_per_weight() < 2.6 ? 0.7 : 0.5) * plain);
 
     for (const Backend backend : available_backends()) {
-        std::vector<std::byte> row(type.bytes_for(feedback_length));
-        REQUIRE(encode_with_feedback(feedback, std::span(weights).last(feedback_length), row, backend));
+        std::vector<std::byte> line(type.bytes_for(feedback_length));
+        REQUIRE(encode_with_feedback(feedback, std::span(weights).last(feedback_length), line, backend));
         CAPTURE(name_of(backend));
-        CHECK(std::ranges::equal(row, std::span(blocks).last(row.size())));
+        CHECK(std::ranges::equal(line, std::span(blocks).last(line.size())));
     }
 }
 

@@ -20,7 +20,7 @@ std::string describe(const Progress& progress, double seconds) {
     const auto done = static_cast<double>(progress.weights_done);
     const double share = done / static_cast<double>(std::max<std::uint64_t>(progress.weights, 1));
     const std::string bar(static_cast<std::size_t>(share * bar_columns), '#');
-    constexpr std::array stages{"encoding", "checking", "calibrating", "scoring"};
+    constexpr std::array stages{"encoding", "checking", "calibrating", "feeding back", "scoring"};
     std::string line = fmt::format("{} [{:<{}}] {:3}%", stages.at(static_cast<std::size_t>(progress.stage)), bar,
                                    bar_columns, static_cast<int>(share * 100));
     if (done > 0 && seconds > 0) {

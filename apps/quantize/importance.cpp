@@ -105,6 +105,22 @@ Importance gather_importance(const Options& options, const Source& source, std::
     return importance;
 }
 
+std::vector<std::string> importance_settings(const Options& options, const Importance& importance) {
+    std::vector<std::string> settings;
+    for (const fs::path& file : imatrix_files(options)) {
+        settings.push_back((settings.empty() ? "--imatrix=" : "--merge-imatrix=") + file.filename().string());
+    }
+    if (options.calibration_text && importance.chunks) {
+        settings.push_back("--calibrate=" + options.calibration_text->filename().string());
+        settings.push_back(fmt::format("--chunks={}", importance.chunks->count()));
+        settings.push_back(fmt::format("--chunk-size={}", importance.chunks->length));
+        if (options.no_feedback) {
+            settings.emplace_back("--no-feedback");
+        }
+    }
+    return settings;
+}
+
 std::string describe_importance(const Options& options, const Importance& importance) {
     std::string text;
     if (options.calibration_text && importance.chunks) {

@@ -27,6 +27,9 @@ Importance gather_importance(const Options& options, const Source& source,
                              std::span<const std::filesystem::path> inputs,
                              std::span<const std::filesystem::path> outputs);
 
+// The options that would give it again, with base names for paths.
+std::vector<std::string> importance_settings(const Options& options, const Importance& importance);
+
 // For a summary: "imatrix.gguf", or "calibrated on 32 chunks of 512 tokens from text.txt".
 std::string describe_importance(const Options& options, const Importance& importance);
 

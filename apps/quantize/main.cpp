@@ -70,12 +70,6 @@ Placement place(const Options& options, std::span<const Output> outputs) {
     return place_job(estimate_cpu_seconds(outputs, pipeline.backend, pipeline.effort), pipeline.threads, open_gpu);
 }
 
-void create_folder(const fs::path& folder) {
-    if (std::error_code failure; !fs::create_directories(folder, failure) && failure) {
-        throw Error(folder.string(), "cannot create this folder: " + failure.message(), "choose another --out-dir");
-    }
-}
-
 void check_report_is_no_output(const fs::path& report, std::span<const Output> outputs) {
     const auto resolved = [](const fs::path& path) {
         std::error_code unreachable;
@@ -145,9 +139,7 @@ Verdict quantize(const Options& options) {
     Report report{options, *source, planning.importance(), batch.quants(), placement};
     throw_lone_failure(report);
 
-    if (options.out_dir && !options.dry_run) {
-        create_folder(*options.out_dir);
-    }
+    create_output_folder(options);
     if (const Output* output = batch.quants().front().output) {
         planning.save_recipe(output->plan());
     }

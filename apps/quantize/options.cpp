@@ -200,6 +200,7 @@ private:
             Repeats::last_counts);
         add("--calibrate", "TEXT", "Run the model on this text to find the importance",
             into(options_.calibration_text));
+        add_flag("--no-feedback", options_.no_feedback, "Take only the importance from the text: faster, but worse");
         add("--chunks", "N", "Calibrate on at most this many chunks. Default: all",
             [this](Text text) { options_.chunking.most = parse_between(text, 1U, any_count, "--chunks"); });
         add("--chunk-size", "N", "Tokens in a chunk. Default: 512", [this](Text text) {
@@ -296,7 +297,7 @@ private:
         if (options_.save_imatrix && !options_.importance_file()) {
             throw UsageError("--save-imatrix", "there is no imatrix to save", "add --calibrate TEXT or --imatrix PATH");
         }
-        for (const char* option : {"--chunks", "--chunk-size"}) {
+        for (const char* option : {"--chunks", "--chunk-size", "--no-feedback"}) {
             if (given(option) && !options_.calibration_text) {
                 throw UsageError(option, "it is only for --calibrate", "add --calibrate TEXT, or leave it out");
             }

@@ -37,6 +37,7 @@ struct Options {
     std::vector<std::filesystem::path> merged_imatrices;  // Only beside one of the other two.
     std::optional<std::filesystem::path> calibration_text;
     model::Chunking chunking;
+    bool no_feedback = false;
     std::optional<std::filesystem::path> save_imatrix;
 
     std::optional<std::filesystem::path> recipe;

@@ -5,11 +5,21 @@
 #include <algorithm>
 
 #include "apps/common/program.h"
+#include "apps/common/progress_bar.h"
+#include "lib/feedback/feedback_pass.h"
 #include "lib/pipeline/output_name.h"
 #include "lib/recipe/like.h"
 #include "lib/source/gguf_source.h"
 
 namespace quantlane {
+
+void create_output_folder(const Options& options) {
+    if (std::error_code failure; options.out_dir && !options.dry_run &&
+                                 !std::filesystem::create_directories(*options.out_dir, failure) && failure) {
+        throw Error(options.out_dir->string(), "cannot create this folder: " + failure.message(),
+                    "choose another --out-dir");
+    }
+}
 
 Planning::Planning(const Options& options, const Source& source)
     : options_(&options), source_(&source), presets_(options.presets), planner_(source, read_plan_options()) {}
@@ -33,7 +43,29 @@ PlanOptions Planning::read_plan_options() {
     std::vector<std::filesystem::path> outputs(presets_.size());
     std::ranges::transform(presets_, outputs.begin(), [&](const Preset* preset) { return output_for(*preset); });
     importance_ = gather_importance(options, *source_, inputs(), outputs);
+    plan.maker->importance_settings = importance_settings(options, importance_);
     plan.imatrix = importance_.imatrix ? &*importance_.imatrix : nullptr;
+    return plan;
+}
+
+Plan Planning::plan_for(const Preset& preset) {
+    const Options& options = *options_;
+    Plan plan = planner_.plan(preset);
+    if (!importance_.chunks || options.no_feedback || options.dry_run) {
+        return plan;
+    }
+    if (!options.plan.pruned_blocks.empty()) {
+        plan.notices.emplace_back("errors are not fed back, since the text would run through layers that are pruned");
+        return plan;
+    }
+    if (options.imatrix || !options.merged_imatrices.empty()) {
+        plan.notices.emplace_back("feedback uses the text alone; add --no-feedback to use the imatrix files as well");
+    }
+    create_output_folder(options);
+    ProgressBar bar;
+    model::prepare_with_feedback(
+        plan, model::Transformer(*source_, {.threads = options.pipeline.threads}), *importance_.chunks,
+        {options.pipeline.effort, output_for(preset), inputs(), options.quiet ? ProgressListener() : bar.listener()});
     return plan;
 }
 

@@ -11,6 +11,9 @@
 
 namespace quantlane {
 
+// Does nothing without --out-dir, or in a dry run.
+void create_output_folder(const Options& options);
+
 // From the options to a plan for each preset. Reads the imatrix and the recipe once. Plans point into this object.
 class Planning {
 public:
@@ -25,7 +28,7 @@ public:
     [[nodiscard]] const Importance& importance() const { return importance_; }
 
     // An Error concerns this preset alone.
-    Plan plan_for(const Preset& preset) { return planner_.plan(preset); }
+    Plan plan_for(const Preset& preset);
 
     // Does nothing without --save-recipe.
     void save_recipe(const Plan& plan) const;

@@ -52,6 +52,9 @@ public:
     // The same, but leaves the batch as it is, and stops once it has the inputs of step `last`.
     std::span<const Input> look(const Layer& layer, ConstView batch, Step last = Step::ffn_down);
 
+    // After look(): the batch, with what the steps before `last` have added to it.
+    [[nodiscard]] ConstView looked_states() const { return copy_.view(); }
+
 private:
     void run(const Layer& layer, View batch, std::optional<Step> last);
     void project_heads(const Layer& layer);

@@ -79,8 +79,10 @@ public:
     // For each position, the cosines of rope's pairs and then their sines.
     [[nodiscard]] Matrix rope_table(std::size_t positions) const;
 
-private:
+    // Whole blocks of a tensor, on the calling thread.
     void read(std::size_t tensor, std::size_t first_weight, std::span<float> weights) const;
+
+private:
     [[nodiscard]] std::vector<float> read(std::optional<std::size_t> tensor) const;
     [[nodiscard]] Norm read_norm(const Part& part) const { return {read(part.weight), read(part.bias)}; }
 

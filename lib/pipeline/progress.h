@@ -8,7 +8,7 @@
 namespace quantlane {
 
 // The last two count tokens in place of weights.
-enum class Stage : std::uint8_t { encoding, checking, calibrating, scoring };
+enum class Stage : std::uint8_t { encoding, checking, calibrating, feeding_back, scoring };
 
 struct Progress {
     Stage stage = Stage::encoding;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lib/pipeline/checksum.h"
+#include "lib/pipeline/prepared_blocks.h"
 
 namespace quantlane {
 namespace {
@@ -48,6 +49,7 @@ Fingerprint fingerprint_of(const Source& source, const Plan& plan, Effort effort
     Fingerprint fingerprint{.source_header = hash_source_header(source),
                             .settings = hash_bytes(plan.layout.header, static_cast<std::uint64_t>(effort))};
     for (const PlannedTensor& tensor : plan.tensors) {
+        fingerprint.imatrix += tensor.prepared != nullptr ? tensor.prepared->hash : 0;
         if (tensor.estimated_importance != nullptr) {
             fingerprint.estimates += hash_values(*tensor.estimated_importance, hash_values(tensor.output.name));
         } else if (!tensor.importance.empty()) {

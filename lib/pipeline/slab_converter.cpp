@@ -9,6 +9,7 @@
 #include "formats/gguf/position.h"
 #include "formats/registry.h"
 #include "lib/pipeline/checksum.h"
+#include "lib/pipeline/prepared_blocks.h"
 #include "quantizers/lanes/float_type.h"
 
 namespace quantlane {
@@ -55,6 +56,14 @@ Tally SlabConverter::convert(const PlannedTensor& tensor, std::span<std::byte> o
         std::ranges::copy(stored_, output.begin());
         return {range_.weights, source_hash_, source_hash_};
     }
+    if (tensor.prepared != nullptr) {
+        tensor.prepared->file->read(tensor.prepared->offset + type.bytes_for(range_.first_weight), output);
+        const RoundTrip measured = measure(tensor, output);
+        if (!std::isfinite(measured.squared_error)) {
+            explain_failure(type, 0);
+        }
+        return tally_of(tensor, output).with_error(measured);
+    }
     const RoundTrip round_trip = encode(type, slab_for(tensor), output, backend_, effort_);
     if (round_trip.failed_block) {
         explain_failure(type, *round_trip.failed_block);
@@ -68,7 +77,29 @@ Tally SlabConverter::tally_of(const PlannedTensor& tensor, std::span<const std::
 
 RoundTrip SlabConverter::measure(const PlannedTensor& tensor, std::span<const std::byte> output) {
     const TensorType& type = *tensor.output.type;
+    if (tensor.prepared != nullptr) {
+        return distance_of(tensor, output);
+    }
     return type == *loaded().type ? RoundTrip{} : compare(type, slab_for(tensor), output, backend_);
+}
+
+// Prepared blocks were checked by the row. One block may be further from its source than compare() allows.
+RoundTrip SlabConverter::distance_of(const PlannedTensor& tensor, std::span<const std::byte> output) {
+    const Slab slab = slab_for(tensor);
+    const std::span<const float> weights = decoded();
+    std::vector<float> stored(weights.size());
+    decode(*tensor.output.type, output, stored, backend_);
+    RoundTrip sums;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        const std::uint64_t place = slab.first_weight + i;
+        const double importance =
+            slab.importance.empty()
+                ? 1
+                : slab.importance[place / slab.matrix_weights * slab.row_length + place % slab.row_length];
+        sums.squared_error += importance * (stored[i] - weights[i]) * (stored[i] - weights[i]);
+        sums.squared_source += importance * weights[i] * weights[i];
+    }
+    return sums;
 }
 
 void SlabConverter::check_copy() {

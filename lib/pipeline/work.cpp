@@ -17,8 +17,9 @@ std::span<const float> estimate_of(const PlannedTensor& tensor) {
 Encoding& encoding_of(const PlannedTensor& tensor, Task& task) {
     const auto found = std::ranges::find_if(task.encodings, [&](const Encoding& encoding) {
         const PlannedTensor& other = *encoding.tensor;
-        return *other.output.type == *tensor.output.type && other.output.shape == tensor.output.shape &&
-               same_values(other.importance, tensor.importance) && same_values(estimate_of(other), estimate_of(tensor));
+        return other.prepared == tensor.prepared && *other.output.type == *tensor.output.type &&
+               other.output.shape == tensor.output.shape && same_values(other.importance, tensor.importance) &&
+               same_values(estimate_of(other), estimate_of(tensor));
     });
     return found != task.encodings.end() ? *found : task.encodings.emplace_back(Encoding{&tensor});
 }

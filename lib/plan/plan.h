@@ -23,6 +23,8 @@ struct Fallback {
     std::string cause;  // Such as "rows of 896 are not a multiple of 256". Many tensors share one.
 };
 
+struct PreparedBlocks;
+
 struct PlannedTensor {
     std::size_t source_index = 0;
 
@@ -40,6 +42,9 @@ struct PlannedTensor {
     std::shared_ptr<const std::vector<float>> estimated_importance{};
 
     bool kept = false;  // One of those that presets never convert, with the source's type.
+
+    // Null, or the tensor's bytes, if a step before the pipeline has encoded it.
+    std::shared_ptr<const PreparedBlocks> prepared{};
 };
 
 struct Plan {

@@ -16,6 +16,7 @@ namespace quantlane {
 struct Maker {
     std::string version;
     std::string effort;
+    std::vector<std::string> importance_settings{};  // The options that gave the imatrix, if not just --imatrix.
 };
 
 // Everything but the preset that shapes a plan.

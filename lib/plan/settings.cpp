@@ -35,7 +35,10 @@ std::vector<std::string> settings_of(const Plan& plan, const Survey& survey, con
         settings.push_back(*types);
     }
     if (const Imatrix* imatrix = survey.entries.imatrix()) {
-        settings.push_back("--imatrix=" + imatrix->path.filename().string());
+        settings.insert(settings.end(), maker.importance_settings.begin(), maker.importance_settings.end());
+        if (maker.importance_settings.empty()) {
+            settings.push_back("--imatrix=" + imatrix->path.filename().string());
+        }
         for (const std::string& part : options.include_weights) {
             settings.push_back("--include-weights=" + part);
         }

@@ -96,7 +96,7 @@ TEST_CASE("line ends and a byte-order mark do not change a score") {
     CHECK(space.succeeds(scoring({"model"})).out == clean);
 }
 
-TEST_CASE("calibration gives the same file on any number of threads, and so does its saved imatrix") {
+TEST_CASE("calibration gives the same file on any number of threads, and its saved imatrix that without feedback") {
     const ModelWorkspace space("quantize", make_qwen3({.width = 64, .inner = 64}));
     const auto run_on = [&](const std::string& threads) {
         return space
@@ -111,16 +111,47 @@ TEST_CASE("calibration gives the same file on any number of threads, and so does
     CHECK(read_imatrix(space / "1.imatrix").entries.contains("output.weight"));
 
     space.succeeds({"model", "-t", "IQ4_NL", "-o", "again.gguf", "--imatrix", "1.imatrix"});
+    space.succeeds(calibrating({"-t", "IQ4_NL", "-o", "1.gguf", "--no-feedback"}));
     space.succeeds({"model", "-t", "IQ4_NL", "-o", "plain.gguf"});
     CHECK(tensor_data(space / "again.gguf") == tensor_data(space / "1.gguf"));
     CHECK(tensor_data(space / "plain.gguf") != tensor_data(space / "1.gguf"));
+}
+
+TEST_CASE("feedback brings every family closer to its source, on text that it has not seen") {
+    const CheckpointShape shape{.width = 64, .inner = 64};
+    const int family = GENERATE(0, 1, 2);
+    CheckpointShape with_experts = shape;
+    with_experts.experts = 4;
+    const ModelWorkspace space("quantize",
+                               family == 0 ? make_gpt2(shape) : make_llama(family == 1 ? shape : with_experts));
+    write_file(space / "text.txt", seeded_lines(32 * 32));
+    write_file(space / "other.txt", seeded_lines(16 * 32, 2));
+    const auto divergence = [&](const Words& more) {
+        Words words = calibrating({"-t", "Q4_0", "--pure", "-o", "out.gguf"});
+        words.insert(words.end(), more.begin(), more.end());
+        space.succeeds(words);
+        const std::string scores = run({program("gguf-eval"), space / "out.gguf", "--base", space / "model", "--text",
+                                        space / "other.txt", "--chunk-size", "32"})
+                                       .out;
+        return std::stod(scores.substr(scores.find("KL divergence") + 13));
+    };
+    CAPTURE(family);
+    CHECK(divergence({}) < 0.9 * divergence({"--no-feedback"}));
+}
+
+TEST_CASE("a calibrated batch equals single runs, and records how to make each again") {
+    const ModelWorkspace space("quantize", make_llama());
+    space.succeeds(calibrating({"-t", "Q4_0,Q4_1", "--out-dir", "quants"}));
+    space.succeeds(calibrating({"-t", "Q4_1", "-o", "out.gguf"}));
+    CHECK(read_file(space / "quants/model-Q4_1.gguf") == read_file(space / "out.gguf"));
+    check_contains(read_file(space / "out.gguf"), {"--calibrate=text.txt", "--chunks=8", "--chunk-size=32"});
 }
 
 TEST_CASE("an expert that no token reaches has even importance, and the summary says so") {
     const ModelWorkspace space("quantize", make_llama({.inner = 32, .experts = 11}));
     write_file(space / "text.txt", std::string(40, 'a'));
     check_contains(space.succeeds(calibrating({"-t", "Q4_0", "--save-imatrix", "saved.gguf"})).out,
-                   {"no token", "plain search"});
+                   {"no token", "plain search", "matrices had"});
     const Imatrix imatrix = read_imatrix(space / "saved.gguf");
     const std::vector<float>& counts = imatrix.counts.at("blk.0.ffn_down_exps.weight");
     const auto idle = static_cast<std::size_t>(std::ranges::find(counts, 0.0F) - counts.begin());

@@ -211,7 +211,9 @@ QUANTLANE_INLINE void write_group(Ints* words, int group, const GroupCodes<Forma
     for (int k = 0; k < Format::group / 8; ++k) {
         const int first_weight = group * Format::group + 8 * k;
         if constexpr (blocks::HasShifts<Format>) {
-            write_field<Format::shifts>(words, first_weight / Format::shift_group, codes.signs[k]);
+            if (8 * k % Format::shift_group == 0) {
+                write_field<Format::shifts>(words, first_weight / Format::shift_group, codes.signs[k]);
+            }
         } else {
             write_field<Format::signs>(words, first_weight / 8, codes.signs[k]);
         }

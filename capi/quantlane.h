@@ -80,7 +80,7 @@ QUANTLANE_API quantlane_status quantlane_multiply(quantlane_type weight_type, co
 
 /* ---- The same product on a CUDA GPU, in F16 through cuBLAS. Its bits differ from the CPU's. */
 
-/* Packed weights in a GPU's memory. One thread uses it at a time. */
+/* Packed weights in a GPU's memory. One thread uses it at a time, and keeps its own current CUDA device. */
 typedef struct quantlane_gpu_matrix quantlane_gpu_matrix;
 
 QUANTLANE_API quantlane_status quantlane_gpu_upload(int device, quantlane_type type, const void* weights, size_t rows,

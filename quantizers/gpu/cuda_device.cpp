@@ -10,6 +10,7 @@
 #include "formats/registry.h"
 #include "quantizers/gpu/cublas.h"
 #include "quantizers/gpu/device.h"
+#include "quantizers/gpu/kept_device.h"
 #include "quantizers/gpu/kernels.h"
 
 namespace quantlane::gpu {
@@ -29,6 +30,7 @@ public:
     }
 
     ~CudaStream() override {
+        release(cudaSetDevice(device_));
         release(cudaStreamSynchronize(stream_));
         cublas_.reset();
         for (void* memory : on_device_) {
@@ -51,6 +53,7 @@ public:
     }
 
     void upload(const Mirror& mirror, std::size_t bytes) override {
+        select();
         require(cudaMemcpyAsync(mirror.device, mirror.host.data(), bytes, cudaMemcpyHostToDevice, stream_), "upload");
     }
 
@@ -161,6 +164,16 @@ private:
 };
 
 }  // namespace
+
+int KeptDevice::current() noexcept {
+    int number = 0;
+    return cudaGetDevice(&number) == cudaSuccess ? number : -1;
+}
+
+// The caller's own next use of that device will report a failure.
+void KeptDevice::choose(int number) noexcept {
+    static_cast<void>(cudaSetDevice(number));
+}
 
 bool cuda_is_built_in() {
     return true;

@@ -39,6 +39,7 @@ endif()
 
 if(QUANTLANE_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>) # The checks keep marked loops from vectorising.
     add_compile_definitions(QUANTLANE_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()

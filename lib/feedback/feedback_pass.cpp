@@ -19,8 +19,8 @@ namespace {
 constexpr std::array steps{Step::attention, Step::attention_output, Step::ffn, Step::ffn_down};
 
 // See Moment::damp(). A tied head is also the embedding, whose errors count in every direction.
-constexpr float even_share = 0.01F;
-constexpr float tied_even_share = 0.3F;
+constexpr float usual_floor = 0.01F;
+constexpr float tied_floor = 0.3F;
 
 using Wanted = std::map<std::size_t, PlannedTensor*>;  // By place in the source.
 
@@ -115,7 +115,7 @@ private:
         Moment moment;
         moment.add(machine_,
                    run_layers(*model_, *chunks_, [&](auto, std::size_t tokens) { progress_.add(tokens); }).view());
-        moment.damp(tied ? tied_even_share : even_share);
+        moment.damp(tied ? tied_floor : usual_floor);
         const MatrixEncoder encoder = encoder_for(index, moment);
 
         constexpr std::size_t band_rows = 6144;
@@ -162,7 +162,7 @@ private:
             }
         }
         for (Moment& moment : moments) {
-            moment.damp(even_share);
+            moment.damp(usual_floor);
         }
         for (auto& [name, evidence] : matrices) {
             encode_matrix(evidence, moments);

@@ -14,7 +14,7 @@ void Moment::add(const Machine& machine, ConstView inputs) {
     }
 }
 
-void Moment::damp(float even_share) {
+void Moment::damp(float floor) {
     const std::size_t size = sums_.rows();
     diagonal_.resize(size);
     for (std::size_t i = 0; i < size; ++i) {
@@ -29,7 +29,7 @@ void Moment::damp(float even_share) {
         for (std::size_t j = 0; j < i; ++j) {
             sums_.row(j)[i] = sums_.row(i)[j] /= unit_;
         }
-        diagonal_[i] = sums_.row(i)[i] = sums_.row(i)[i] / unit_ * growth + even_share;
+        diagonal_[i] = sums_.row(i)[i] = sums_.row(i)[i] / unit_ * growth + floor;
     }
 }
 

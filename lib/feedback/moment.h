@@ -14,8 +14,8 @@ public:
     void add(const Machine& machine, ConstView inputs);
 
     // Ends the sums, and pulls them towards their diagonal: the fewer the tokens, the further, until they say no more
-    // than an imatrix. `even_share` of a typical column's weight is added to every column.
-    void damp(float even_share);
+    // than an imatrix. `floor` of a typical column's weight is added to every column.
+    void damp(float floor);
 
     [[nodiscard]] std::size_t tokens() const { return tokens_; }
 

@@ -5,7 +5,12 @@
 
 #include <csignal>
 #include <random>
+#include <string>
+#include <string_view>
+#include <tuple>
 #include <utility>
+
+#include "formats/error.h"
 
 namespace quantlane {
 namespace {
@@ -14,24 +19,51 @@ namespace {
 struct LiveName {
     std::atomic<const char*> path;
     bool worth_resuming;
+    std::string shown;
     LiveName* next;
 };
 std::atomic<LiveName*> live_names;
 
 std::atomic<const char*>* add_live_name(const char* path, bool worth_resuming) {
-    auto* name = new LiveName{path, worth_resuming, live_names};
+    auto* name = new LiveName{path, worth_resuming, printable(path), live_names};
     while (!live_names.compare_exchange_weak(name->next, name)) {
     }
     return &name->path;
 }
 
-void remove_names_and_die(int number) {
-    const bool from_keyboard = number == SIGINT || number == SIGQUIT;
+void tell(std::string_view text) {
+    if (!text.empty()) {
+        std::ignore = write(STDERR_FILENO, text.data(), text.size());
+    }
+}
+
+void tell_of_kept_names() {
+    constexpr int most_shown = 8;
+    int kept = 0;
     for (const LiveName* name = live_names; name != nullptr; name = name->next) {
-        if (const char* path = name->path; path != nullptr && (from_keyboard || !name->worth_resuming)) {
+        if (name->path == nullptr || !name->worth_resuming || ++kept > most_shown) {
+            continue;
+        }
+        if (kept == 1) {
+            tell(isatty(STDERR_FILENO) != 0 ? "\n" : "");  // The cursor is at the end of a progress bar.
+            tell("interrupted: finished work is kept, and the same command resumes it; to give it up, delete ");
+        } else {
+            tell(", ");
+        }
+        tell(name->shown);
+    }
+    tell(kept > most_shown ? " and the other outputs' hidden .partial and .journal files" : "");
+    tell(kept > 0 ? "\n" : "");
+}
+
+void remove_names_and_die(int number) {
+    for (const LiveName* name = live_names; name != nullptr; name = name->next) {
+        if (const char* path = name->path; path != nullptr && !name->worth_resuming) {
             unlink(path);
         }
     }
+    std::signal(SIGPIPE, SIG_IGN);  // Ctrl-C also ends whatever reads standard error through a pipe.
+    tell_of_kept_names();
     std::signal(number, SIG_DFL);
     std::raise(number);
 }

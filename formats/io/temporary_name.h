@@ -11,8 +11,7 @@ public:
     // A fresh hidden name in a folder.
     explicit TemporaryName(const std::filesystem::path& folder) : TemporaryName(fresh_name_in(folder), false) {}
 
-    // A file that is `worth_resuming` stays after SIGTERM, SIGHUP and SIGXCPU, which come from a scheduler, a shutdown
-    // or a lost connection, and not from someone who has changed their mind.
+    // A file that is `worth_resuming` stays after a signal, and a line on standard error names it.
     TemporaryName(std::filesystem::path path, bool worth_resuming);
     TemporaryName(const TemporaryName&) = delete;
     TemporaryName& operator=(const TemporaryName&) = delete;

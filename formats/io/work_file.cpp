@@ -74,11 +74,7 @@ std::unique_ptr<WorkFile> WorkFile::hold(const std::filesystem::path& output, st
 WorkFile::WorkFile(std::filesystem::path path, int locked_descriptor)
     : name_(std::move(path), /*worth_resuming=*/true),
       descriptor_(locked_descriptor),
-      inherited_(lseek(descriptor_, 0, SEEK_END) > 0) {
-    if (inherited_) {
-        name_.release();
-    }
-}
+      inherited_(lseek(descriptor_, 0, SEEK_END) > 0) {}
 
 // The name goes while the lock is held. Afterwards it may be another run's.
 WorkFile::~WorkFile() {

@@ -12,8 +12,8 @@
 namespace quantlane {
 
 // Unfinished work that outlives a kill: a hidden file beside an output, under a name that the next run finds again.
-// One process holds it at a time. A new one is removed when this object goes, and by Ctrl-C. One that an earlier run
-// left is removed only when it has served, so that no mishap costs more than the run that it happens to.
+// One process holds it at a time. A new one is removed when this object goes, but by no signal. One that an earlier
+// run left is removed only when it has served, so that no mishap costs more than the run that it happens to.
 class WorkFile {
 public:
     // .OUTPUT.KIND

@@ -55,7 +55,7 @@ fs::path default_output(const fs::path& input, std::string_view preset) {
     }
     const fs::path file = without_shard_suffix(input.filename());
     const std::string extension = lower_case(file.extension().string());
-    const bool known = extension == ".gguf" || extension == ".safetensors";
+    const bool known = extension == ".gguf" || extension == ".safetensors" || extension == ".sft";
     return input.parent_path() / with_preset((known ? file.stem() : file).string(), preset);
 }
 

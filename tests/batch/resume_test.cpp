@@ -102,6 +102,20 @@ TEST_CASE("a resumed run writes no finished tensor again", "[resume][hard-case]"
     CHECK(killed.is_as_uninterrupted());
 }
 
+TEST_CASE("a fresh run that a signal ends keeps its finished tensors", "[resume]") {
+    if (skip_without(strace)) {
+        return;
+    }
+    const auto [fault, number] =
+        GENERATE(std::pair("signal=INT", SIGINT), std::pair("signal=TERM", SIGTERM), std::pair("signal=HUP", SIGHUP));
+    const KilledRun killed;
+    fs::remove(killed.partial);
+    fs::remove(killed.journal);
+    CHECK(killed.run_with(fault, {"pwrite64", 20, ""}, resumable) == 128 + number);
+    CHECK(killed.resume()["reused_tensors"].count() > 0);
+    CHECK(killed.is_as_uninterrupted());
+}
+
 TEST_CASE("what a power cut lost is made again", "[resume]") {
     if (skip_without(strace)) {
         return;

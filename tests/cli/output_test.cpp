@@ -37,6 +37,7 @@ TEST_CASE("the default output has the preset in place of the float type", "[cli]
                                    {"model.bf16.GGUF", "model.Q4_0.gguf"},
                                    {"model_f32-v2.gguf", "model_Q4_0-v2.gguf"},
                                    {"model-fp16.gguf", "model-Q4_0.gguf"},
+                                   {"flux1-dev.sft", "flux1-dev-Q4_0.gguf"},
                                    {"f16/F16.gguf", "f16/Q4_0.gguf"},
                                    {"f32-model-f16.gguf", "f32-model-Q4_0.gguf"},
                                    {"model-F16-00002-of-00003.gguf", "model-Q4_0.gguf"},
@@ -119,7 +120,7 @@ TEST_CASE("a file-size limit is refused, and the older output stays", "[cli][har
     workspace.succeeds(job("Q8_0"), {.file_size_limit = size});
 }
 
-TEST_CASE("Ctrl-C leaves the folder as it was, and a kill only hidden work that is no model", "[cli][hard-case]") {
+TEST_CASE("Ctrl-C or a kill leaves only hidden work that is no model, and says so if it can", "[cli][hard-case]") {
     const int number = GENERATE(SIGINT, SIGTERM, SIGHUP, SIGKILL);
     const Workspace workspace;
     write_one_gibibyte_tensor(workspace / "in.gguf");
@@ -131,13 +132,16 @@ TEST_CASE("Ctrl-C leaves the folder as it was, and a kill only hidden work that 
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     process.signal(number);
-    CHECK(process.wait().status == 128 + number);
+    const ProcessResult result = process.wait();
+    CHECK(result.status == 128 + number);
     CHECK(read_file(workspace / "out.gguf") == "older");
-    if (number != SIGINT) {
-        CHECK_FALSE(has_gguf_magic(InputFile(workspace / ".out.gguf.partial")));
-        CHECK(fs::remove(workspace / ".out.gguf.partial"));
-        CHECK(fs::remove(workspace / ".out.gguf.journal"));
+    if (number != SIGKILL) {
+        check_contains(result.err, {"finished work is kept", ".out.gguf.partial", ".out.gguf.journal"});
+        CHECK(std::ranges::count(result.err, '\n') == 1);
     }
+    CHECK_FALSE(has_gguf_magic(InputFile(workspace / ".out.gguf.partial")));
+    CHECK(fs::remove(workspace / ".out.gguf.partial"));
+    CHECK(fs::remove(workspace / ".out.gguf.journal"));
     CHECK(workspace.listing() == before);
 }
 

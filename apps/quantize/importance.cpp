@@ -8,7 +8,10 @@
 #include "apps/common/program.h"
 #include "apps/common/progress_bar.h"
 #include "apps/common/units.h"
+#include "apps/quantize/destinations.h"
+#include "formats/gguf/keys.h"
 #include "formats/io/text_file.h"
+#include "lib/diffusion/rules.h"
 #include "lib/model/calibration.h"
 
 namespace quantlane {
@@ -29,15 +32,11 @@ void require_imatrix_or_nothing(const fs::path& path) {
     }
 }
 
-void require_own_name(const fs::path& path, const Options& options, std::span<const fs::path> outputs) {
-    const auto is_also = [&](const std::optional<fs::path>& other) {
-        std::error_code unreachable;
-        return other && fs::weakly_canonical(fs::absolute(*other), unreachable) ==
-                            fs::weakly_canonical(fs::absolute(path), unreachable);
-    };
-    if (std::ranges::any_of(outputs, is_also) || is_also(options.report) || is_also(options.save_recipe)) {
-        throw UsageError("--save-imatrix", "that is also the name of an output",
-                         "choose another, such as imatrix.gguf");
+void require_language_model(const Source& source) {
+    if (DiffusionRules::for_model(source.metadata().get<std::string>(keys::architecture).value_or(""),
+                                  source.tensors())) {
+        throw Error(source.path().string(), "is no language model, so --calibrate cannot run it on a text",
+                    "leave out --calibrate, and choose a preset that needs no imatrix, such as Q4_K_M");
     }
 }
 
@@ -79,25 +78,27 @@ std::vector<fs::path> importance_inputs(const Options& options) {
 
 Importance gather_importance(const Options& options, const Source& source, std::span<const fs::path> inputs,
                              std::span<const fs::path> outputs) {
+    require_distinct_names(options, outputs);
     Importance importance;
     for (const fs::path& file : imatrix_files(options)) {
         merge_into(importance.imatrix, read_imatrix(file));
     }
+    const std::optional<fs::path>& text = options.calibration_text;
+    if (text) {
+        require_language_model(source);
+        importance.chunks = model::cut_into_chunks(model::read_text(*text), source, options.chunking);
+    }
+    if (text || options.save_imatrix) {
+        create_output_folder(options);
+        try_destinations(options, inputs, outputs);
+    }
     std::optional<TextFile> saved;
     if (options.save_imatrix) {
-        require_own_name(*options.save_imatrix, options, outputs);
         require_imatrix_or_nothing(*options.save_imatrix);
         saved.emplace(*options.save_imatrix, inputs, gguf_kind);
     }
-    if (const std::optional<fs::path>& text = options.calibration_text) {
-        const model::Chunks& chunks =
-            importance.chunks.emplace(model::cut_into_chunks(model::read_text(*text), source, options.chunking));
-        if (!options.dry_run && !options.out_dir) {
-            for (const fs::path& output : outputs) {
-                const OutputFile trial(output, 0, inputs);
-            }
-        }
-        merge_into(importance.imatrix, calibrate_on(*text, chunks, options, source));
+    if (text && importance.chunks) {
+        merge_into(importance.imatrix, calibrate_on(*text, *importance.chunks, options, source));
     }
     if (saved && importance.imatrix) {
         saved->commit(imatrix_as_gguf(*importance.imatrix));

@@ -7,11 +7,11 @@
 #include <filesystem>
 #include <map>
 #include <optional>
-#include <system_error>
 #include <vector>
 
 #include "apps/common/program.h"
 #include "apps/common/progress_bar.h"
+#include "apps/quantize/destinations.h"
 #include "apps/quantize/options.h"
 #include "apps/quantize/planning.h"
 #include "apps/quantize/preset_arguments.h"
@@ -42,9 +42,6 @@ Batch plan_batch(const Options& options, const Source& source, Planning& plannin
     }
     Sharding sharding{.max_bytes = options.split_max_size, .count = options.split_count};
     if (options.shard) {
-        if (sharding.count.value_or(options.shard->count) != options.shard->count) {
-            throw UsageError("--shard", "its count differs from that of --split-count", "leave out --split-count");
-        }
         sharding.count = options.shard->count;
         sharding.only = options.shard->index;
     }
@@ -52,36 +49,23 @@ Batch plan_batch(const Options& options, const Source& source, Planning& plannin
             options.pipeline.effort};
 }
 
-Placement place(const Options& options, std::span<const Output> outputs) {
-    const PipelineOptions& pipeline = options.pipeline;
-    const auto open_gpu = [&] { return gpu::open_cuda_device(options.device); };
-    if (pipeline.gpu_required) {
-        try {
-            std::unique_ptr<gpu::Device> device = open_gpu();
-            std::string reason = "as asked, on " + device->name();
-            return {std::move(device), std::move(reason)};
-        } catch (const gpu::DeviceError& error) {
-            throw UsageError("--backend cuda", error.what(), "use --backend auto; --version lists what is usable here");
-        }
-    }
-    if (!options.automatic_backend) {
+Placement place_as_asked(const Options& options) {
+    if (!options.pipeline.gpu_required) {
         return {nullptr, "as asked"};
     }
-    return place_job(estimate_cpu_seconds(outputs, pipeline.backend, pipeline.effort), pipeline.threads, open_gpu);
+    try {
+        std::unique_ptr<gpu::Device> device = gpu::open_cuda_device(options.device);
+        std::string reason = "as asked, on " + device->name();
+        return {std::move(device), std::move(reason)};
+    } catch (const gpu::DeviceError& error) {
+        throw UsageError("--backend cuda", error.what(), "use --backend auto; --version lists what is usable here");
+    }
 }
 
-void check_report_is_no_output(const fs::path& report, std::span<const Output> outputs) {
-    const auto resolved = [](const fs::path& path) {
-        std::error_code unreachable;
-        return fs::weakly_canonical(fs::absolute(path), unreachable);
-    };
-    for (const Output& output : outputs) {
-        for (const PlannedFile& file : output.files()) {
-            if (file.path.filename() == report.filename() && resolved(file.path) == resolved(report)) {
-                throw UsageError("--report", "that is also the name of an output", "choose another, such as quants.md");
-            }
-        }
-    }
+Placement place_by_cost(const Options& options, std::span<const Output> outputs) {
+    const PipelineOptions& pipeline = options.pipeline;
+    return place_job(estimate_cpu_seconds(outputs, pipeline.backend, pipeline.effort), pipeline.threads,
+                     [&] { return gpu::open_cuda_device(options.device); });
 }
 
 // A lone output is always written, as llama-quantize does. Of many files, those that are finished are kept.
@@ -133,9 +117,12 @@ Verdict quantize(const Options& options) {
         save_imatrix_alone(options, *source);
         return Verdict::fine;
     }
+    Placement placement = place_as_asked(options);  // Before planning, which may calibrate for minutes.
     Planning planning(options, *source);
     Batch batch = plan_batch(options, *source, planning);
-    const Placement placement = place(options, batch.outputs());
+    if (options.automatic_backend) {
+        placement = place_by_cost(options, batch.outputs());
+    }
     Report report{options, *source, planning.importance(), batch.quants(), placement};
     throw_lone_failure(report);
 
@@ -147,7 +134,6 @@ Verdict quantize(const Options& options) {
     if (options.report && options.dry_run) {
         warn(options, "a dry run writes no report");
     } else if (options.report) {
-        check_report_is_no_output(*options.report, batch.outputs());
         table.emplace(*options.report, planning.inputs(), table_format_for(*options.report).kind);
     }
     if (!options.dry_run) {

@@ -15,6 +15,7 @@
 #include "apps/common/parse_size.h"
 #include "apps/quantize/preset_arguments.h"
 #include "lib/plan/text.h"
+#include "lib/plan/word_list.h"
 #include "lib/recipe/rule_file.h"
 
 namespace quantlane {
@@ -336,11 +337,30 @@ private:
         if (options_.save_recipe && options_.presets.size() > 1) {
             throw UsageError("--save-recipe", "a recipe holds the plan of one preset", "name just one");
         }
-        for (const char* filter : {"--include-weights", "--exclude-weights"}) {
-            if (given(filter) && !options_.importance_file()) {
-                warn(options_, fmt::format("{} has no effect without --imatrix", filter));
+        if (options_.shard && options_.split_count.value_or(options_.shard->count) != options_.shard->count) {
+            throw UsageError("--shard", "its count differs from that of --split-count", "leave out --split-count");
+        }
+        for (const CLI::Option* option : app_.get_options()) {
+            if (const auto cause = why_idle(option->get_name()); cause && option->count() > 0) {
+                warn(options_, fmt::format("{} has no effect {}", option->get_name(), *cause));
             }
         }
+    }
+
+    [[nodiscard]] std::optional<std::string> why_idle(Text name) const {
+        constexpr std::string_view serve_an_imatrix =
+            "INPUT --imatrix --calibrate --chunks --chunk-size --merge-imatrix --save-imatrix --dry-run --json --quiet "
+            "--threads --max-buffer-size";
+        if (options_.wants_no_model() && !has_word(serve_an_imatrix, name)) {
+            return "without a preset, since the run only saves an imatrix";
+        }
+        if (has_word("--include-weights --exclude-weights", name) && !options_.importance_file()) {
+            return "without --imatrix";
+        }
+        if (has_word("--device --max-memory", name) && !has_word("auto cuda", backend_)) {
+            return fmt::format("with --backend {}, which uses no GPU", backend_);
+        }
+        return std::nullopt;
     }
 
     CLI::App app_{"Quantizes a model to GGUF files, and checks the result.", "quantize"};

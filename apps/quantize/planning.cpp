@@ -6,20 +6,14 @@
 
 #include "apps/common/program.h"
 #include "apps/common/progress_bar.h"
+#include "apps/quantize/destinations.h"
+#include "apps/quantize/preset_arguments.h"
 #include "lib/feedback/feedback_pass.h"
-#include "lib/pipeline/output_name.h"
+#include "lib/plan/survey.h"
 #include "lib/recipe/like.h"
 #include "lib/source/gguf_source.h"
 
 namespace quantlane {
-
-void create_output_folder(const Options& options) {
-    if (std::error_code failure; options.out_dir && !options.dry_run &&
-                                 !std::filesystem::create_directories(*options.out_dir, failure) && failure) {
-        throw Error(options.out_dir->string(), "cannot create this folder: " + failure.message(),
-                    "choose another --out-dir");
-    }
-}
 
 Planning::Planning(const Options& options, const Source& source)
     : options_(&options), source_(&source), presets_(options.presets), planner_(source, read_plan_options()) {}
@@ -32,7 +26,7 @@ PlanOptions Planning::read_plan_options() {
     plan.preview = options.dry_run && options.positional_preset;
 
     Recipe recipe = read_recipe_option();
-    plan.recipe = std::move(recipe.rules);
+    plan.recipe.swap(recipe.rules);
     if (presets_.empty()) {
         if (recipe.preset == nullptr) {
             throw UsageError("--recipe", "the recipe names no preset",
@@ -40,12 +34,46 @@ PlanOptions Planning::read_plan_options() {
         }
         presets_.push_back(recipe.preset);
     }
+    preset_is_recipes_own_ = presets_.size() == 1 && (recipe.preset == nullptr || recipe.preset == presets_.front());
+    check_presets_matter(plan, recipe);
     std::vector<std::filesystem::path> outputs(presets_.size());
     std::ranges::transform(presets_, outputs.begin(), [&](const Preset* preset) { return output_for(*preset); });
     importance_ = gather_importance(options, *source_, inputs(), outputs);
     plan.maker->importance_settings = importance_settings(options, importance_);
     plan.imatrix = importance_.imatrix ? &*importance_.imatrix : nullptr;
     return plan;
+}
+
+// The survey also refuses faulty rules, keys and layers, and does so here before any calibration.
+void Planning::check_presets_matter(const PlanOptions& plan, const Recipe& recipe) const {
+    const Options& options = *options_;
+    const Survey survey(*source_, plan);
+    const auto is_ruled = [](const SurveyedTensor& tensor) { return tensor.demand.has_value(); };
+    const auto is_open = [](const SurveyedTensor& tensor) { return !tensor.demand && !tensor.reason_to_keep; };
+    if (std::ranges::none_of(survey.tensors, is_ruled) || std::ranges::any_of(survey.tensors, is_open)) {
+        return;
+    }
+    const std::optional<std::filesystem::path>& file = options.like ? options.like : options.recipe;
+    const std::string cause =
+        fmt::format("{} the type of every tensor", file ? file->string() + " decides" : "the rules decide");
+    const std::string other_way = options.like ? "--like" : "the rules that the preset should replace";
+    if (presets_.size() > 1) {
+        throw UsageError("--type", cause + ", so all these presets would give the same mix",
+                         "name one preset, or leave out " + other_way);
+    }
+    const std::vector<const Preset*>& stated = recipe.stated_presets;
+    if (!stated.empty() && std::ranges::find(stated, presets_.front()) == stated.end()) {
+        throw UsageError(
+            options.positional_preset ? "PRESET" : "--type",
+            fmt::format("{}, so {} would only mislabel a {} mix", cause, presets_.front()->name, stated.front()->name),
+            "leave out the preset, or " + other_way);
+    }
+    if (plan.pure && file) {
+        throw UsageError("--pure", cause + ", so this would change none", "leave out --pure, or " + other_way);
+    }
+    if (plan.pure) {
+        warn(options, "--pure has no effect: " + cause);
+    }
 }
 
 Plan Planning::plan_for(const Preset& preset) {
@@ -61,11 +89,12 @@ Plan Planning::plan_for(const Preset& preset) {
     if (options.imatrix || !options.merged_imatrices.empty()) {
         plan.notices.emplace_back("feedback uses the text alone; add --no-feedback to use the imatrix files as well");
     }
-    create_output_folder(options);
+    const std::filesystem::path output = output_for(preset);
+    try_destinations(options, inputs(), {&output, 1});
     ProgressBar bar;
     model::prepare_with_feedback(
         plan, model::Transformer(*source_, {.threads = options.pipeline.threads}), *importance_.chunks,
-        {options.pipeline.effort, output_for(preset), inputs(), options.quiet ? ProgressListener() : bar.listener()});
+        {options.pipeline.effort, output, inputs(), options.quiet ? ProgressListener() : bar.listener()});
     return plan;
 }
 
@@ -80,30 +109,13 @@ Recipe Planning::read_recipe_option() {
 }
 
 void Planning::save_recipe(const Plan& plan) const {
-    const Options& options = *options_;
-    if (!options.save_recipe) {
-        return;
+    if (const std::optional<std::filesystem::path>& path = options_->save_recipe) {
+        quantlane::save_recipe(plan, *path, inputs());
     }
-    const auto is_also = [&](const std::filesystem::path& other) {
-        return std::filesystem::absolute(other).lexically_normal() ==
-               std::filesystem::absolute(*options.save_recipe).lexically_normal();
-    };
-    if (is_also(output_for(*plan.preset)) || (options.report && is_also(*options.report))) {
-        throw UsageError("--save-recipe", "that is also the name of an output", "choose another, such as my.recipe");
-    }
-    quantlane::save_recipe(plan, *options.save_recipe, inputs());
 }
 
 std::filesystem::path Planning::output_for(const Preset& preset) const {
-    const Options& options = *options_;
-    if (options.output) {
-        return *options.output;
-    }
-    std::filesystem::path path = default_output(options.input, preset.name);
-    if (options.positional_preset) {
-        path.replace_filename(fmt::format("ggml-model-{}.gguf", *options.positional_preset));
-    }
-    return options.out_dir ? *options.out_dir / path.filename() : path;
+    return output_path(*options_, preset, preset_is_recipes_own_);
 }
 
 std::vector<std::filesystem::path> Planning::inputs() const {

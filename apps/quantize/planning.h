@@ -11,9 +11,6 @@
 
 namespace quantlane {
 
-// Does nothing without --out-dir, or in a dry run.
-void create_output_folder(const Options& options);
-
 // From the options to a plan for each preset. Reads the imatrix and the recipe once. Plans point into this object.
 class Planning {
 public:
@@ -42,10 +39,12 @@ public:
 private:
     PlanOptions read_plan_options();
     Recipe read_recipe_option();
+    void check_presets_matter(const PlanOptions& plan, const Recipe& recipe) const;
 
     const Options* options_;
     const Source* source_;
     std::vector<const Preset*> presets_;
+    bool preset_is_recipes_own_ = false;
     std::vector<std::filesystem::path> like_files_;
     Importance importance_;
     Planner planner_;

@@ -23,13 +23,20 @@ constexpr std::size_t most_stored_dimensions = 5;
 // A second copy of the denoiser, averaged during training. No runtime reads it.
 constexpr std::string_view training_copy_prefix = "model_ema.";
 
-// Integers in a weight are codes of another quantization scheme, and StoredTensor::type() refuses them.
+// Integers in a weight, or a matrix of bytes, are codes of another quantization scheme.
+bool may_hold_codes(const StoredTensor& tensor) {
+    return tensor.name.find("weight") != std::string::npos ||
+           (has_word("I8 U8", tensor.dtype) && tensor.shape.size() > 1);
+}
+
+// GGUF has no unsigned type, so bytes such as those of an embedded tokenizer become I8. StoredTensor::type() refuses
+// the integers that are left.
 const TensorType& gguf_type_of(const StoredTensor& tensor) {
     if (tensor.dtype == "F64") {
         return type_named("F32");
     }
-    if (has_word("I8 I16 I32 I64 BOOL", tensor.dtype) && !tensor.name.ends_with("weight")) {
-        return type_named(tensor.dtype == "BOOL" ? "I8" : std::string_view(tensor.dtype));
+    if (has_word("I8 I16 I32 I64 U8 BOOL", tensor.dtype) && !may_hold_codes(tensor)) {
+        return type_named(has_word("U8 BOOL", tensor.dtype) ? "I8" : std::string_view(tensor.dtype));
     }
     return tensor.type();
 }

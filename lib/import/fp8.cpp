@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "formats/blocks/scalar_types.h"
+#include "lib/plan/text.h"
 #include "quantizers/codec.h"
 
 namespace quantlane::checkpoint {
@@ -136,6 +137,46 @@ bool serves_activations(std::string_view name) {
     return std::any_of(endings.begin(), endings.end(), [name](std::string_view end) { return name.ends_with(end); });
 }
 
+bool mentions(std::string_view text, std::string_view word) {
+    return upper_case(text).find(word) != std::string::npos;
+}
+
+// X for X.weight, X.qweight and X.weight._data. Any other tensor is a layer by itself.
+std::string layer_of_weights(std::string name) {
+    while (!name.empty()) {
+        const std::size_t leaf = name.rfind('.') + 1;
+        if (name[leaf] != '_' && !mentions(name.substr(leaf), "WEIGHT")) {
+            break;
+        }
+        name.resize(leaf == 0 ? 0 : leaf - 1);
+    }
+    return name;
+}
+
+// `part` follows the layer's name. With a dot it is a layer within, such as norm.scale, unless it is of the weight.
+bool looks_like_scale(std::string_view part) {
+    const bool is_layers_own = part.find('.') == std::string_view::npos || part.starts_with("weight");
+    return is_layers_own && (mentions(part, "SCAL") || mentions(part, "ZERO") || mentions(part, "ABSMAX"));
+}
+
+// A name does not tell whether to multiply or to divide, and without their scale the weights would be wrong.
+void refuse_unused_scales(const StoredTensor& weights, const StoredTensors& tensors) {
+    const std::string layer = layer_of_weights(weights.name);
+    for (const char separator : {'.', '_'}) {
+        const std::string prefix = layer.empty() ? layer : layer + separator;
+        for (auto other = tensors.lower_bound(prefix); other != tensors.end() && other->first.starts_with(prefix);
+             ++other) {
+            if (&other->second != &weights && looks_like_scale(std::string_view(other->first).substr(prefix.size()))) {
+                other->second.refuse(
+                    fmt::format("it seems to scale the FP8 tensor {}, but has no place in a known scheme",
+                                weights.name),
+                    "use the model's original checkpoint; or, if it is the weights' only multiplier, name the two "
+                    "LAYER.weight and LAYER.weight_scale");
+            }
+        }
+    }
+}
+
 [[noreturn]] void refuse_quantized(const Json& setting, std::string_view how) {
     setting.refuse(fmt::format("says that the weights are quantized already ({}), and not as plain FP8", how),
                    "use the model's original F32, F16, BF16 or FP8 checkpoint");
@@ -211,6 +252,11 @@ void attach_scales(StoredTensors& tensors, ScaleBlock block) {
     }
     if (any_fp8) {
         std::erase_if(tensors, [](const auto& entry) { return serves_activations(entry.first); });
+    }
+    for (const auto& [name, tensor] : tensors) {
+        if (is_fp8(tensor)) {
+            refuse_unused_scales(tensor, tensors);
+        }
     }
 }
 

@@ -36,16 +36,23 @@ void check_conversion(const TensorInfo& input, const PlannedTensor& tensor, cons
     }
 }
 
+std::string_view remedy_for_missing_imatrix(const Survey& survey) {
+    if (survey.options.imatrix != nullptr) {
+        return "change --include-weights or --exclude-weights, which leave no entry of the imatrix";
+    }
+    // Neither our calibration nor llama-imatrix can run a diffusion model.
+    return survey.diffusion ? "choose a preset that needs none, such as Q2_K, Q3_K_M or Q4_K_M"
+                            : "pass --calibrate TEXT or --imatrix FILE, or choose a preset that needs none, such as "
+                              "Q2_K, IQ3_M or Q4_K_M";
+}
+
 Error refused_without_imatrix(const SurveyedTensor& surveyed, const TensorType& type, const Preset& preset,
                               const Survey& survey) {
     const std::string chooser = surveyed.demand ? surveyed.demand->reason : fmt::format("preset {}", preset.name);
     return {survey.source->path().string(),
             fmt::format("{} needs an imatrix: {} gives a poor model without one, as in tensor {}", chooser, type.name,
                         surveyed.input.name),
-            survey.options.imatrix != nullptr
-                ? "change --include-weights or --exclude-weights, which leave no entry of the imatrix"
-                : "pass --calibrate TEXT or --imatrix FILE, or choose a preset that needs none, such as "
-                  "Q2_K, IQ3_M or Q4_K_M"};
+            remedy_for_missing_imatrix(survey)};
 }
 
 void check_no_fallback(const Plan& plan, const Source& source) {

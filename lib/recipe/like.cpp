@@ -34,6 +34,9 @@ Recipe recipe_like(const Source& other) {
     }
     const Preset* stated = stated_preset(other.metadata());
     Recipe recipe{stated != nullptr ? stated : &nearest_preset(other), {}};
+    // The two differ in a file that COPY made, and its recorded settings must be able to make it again.
+    recipe.stated_presets = {stated, recorded_preset(other.metadata())};
+    std::erase(recipe.stated_presets, nullptr);
     const std::string origin = "--like " + other.path().filename().string();
     for (const TensorInfo& tensor : other.tensors()) {
         recipe.rules.push_back({.origin = origin, .type = tensor.type, .name = tensor.name});

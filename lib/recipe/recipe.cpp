@@ -14,6 +14,7 @@ namespace quantlane {
 namespace {
 
 constexpr std::string_view recipe_signature = "quantlane-recipe";
+constexpr FileKind recipe_kind{"a saved recipe", "", recipe_signature};
 constexpr int recipe_version = 1;
 constexpr std::size_t widest_name_column = 48;
 
@@ -75,6 +76,7 @@ void read_statement(const RuleLine& line, Recipe& recipe) {
             throw Error(line.place, "the recipe names a second preset", "keep one of the two lines");
         }
         recipe.preset = &preset_named(value, line.place);
+        recipe.stated_presets = {recipe.preset};
     } else if (word != upper_case(recipe_signature)) {
         throw Error(line.place, "this line is neither a rule nor a preset",
                     "write NAME = TYPE or preset NAME, and start a comment with #");
@@ -125,7 +127,11 @@ Recipe read_recipe(const std::filesystem::path& path) {
 }
 
 void save_recipe(const Plan& plan, const std::filesystem::path& path, std::span<const std::filesystem::path> inputs) {
-    TextFile(path, inputs, {"a saved recipe", "", recipe_signature}).commit(as_recipe(plan));
+    TextFile(path, inputs, recipe_kind).commit(as_recipe(plan));
+}
+
+void try_recipe_destination(const std::filesystem::path& path, std::span<const std::filesystem::path> inputs) {
+    const TextFile trial(path, inputs, recipe_kind);
 }
 
 }  // namespace quantlane

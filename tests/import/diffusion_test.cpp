@@ -143,6 +143,54 @@ TEST_CASE("ComfyUI's scaled FP8 gives the file that its values give in F32", "[d
     CHECK((converted(narrow) == converted(wide)));
 }
 
+TEST_CASE("an FP8 weight is refused beside a scale that is not understood, but not beside a norm's", "[diffusion]") {
+    const Workspace folder;
+    const auto write = [&](const std::string& weight, const std::string& scale) {
+        Checkpoint model = small_wan();
+        model.tensors["blocks.0.up." + weight] = {"F8_E4M3", {8, 256}, std::string(2048, '\x38')};
+        model.add("blocks.0.up" + scale, {1}, "F32");
+        model.write(folder.path());
+    };
+    const Members unknown{{".scale", "weight"}, {".weight._scale", "weight._data"}, {".scales", "qweight"},
+                          {"_scale", "weight"}, {".weight_scale_2", "weight"},      {".weight_zero_point", "weight"}};
+    for (const auto& [scale, weight] : unknown) {
+        write(weight, scale);
+        folder.refuses(from_safetensors("F32"), {"blocks.0.up" + scale, "blocks.0.up." + weight, "LAYER.weight_scale"});
+    }
+    for (const char* unrelated : {".norm.scale", "_norm.scale", "scale.weight"}) {
+        write("weight", unrelated);
+        folder.succeeds(from_safetensors("F32"));
+    }
+}
+
+TEST_CASE("an embedded tokenizer's bytes are copied, but integer weights are refused", "[diffusion]") {
+    Checkpoint model = small_wan();
+    const std::string text = "\x0a\xff\x80";
+    model.tensors["spiece_model"] = {"U8", {3}, text};
+    const Workspace folder;
+    model.write(folder.path());
+    folder.succeeds(from_safetensors("Q8_0"));
+    const auto bytes = std::as_bytes(std::span(text));
+    const auto tensors = tensors_of(folder / "out.gguf");
+    CHECK(std::ranges::count(
+              tensors, decltype(tensors)::value_type{"spiece_model", {3}, "I8", {bytes.begin(), bytes.end()}}) == 1);
+
+    for (const auto& [name, dtype] : Members{{"up.W_q", "U8"}, {"up.weight._data", "I8"}}) {
+        Checkpoint coded = model;
+        coded.tensors[name] = {dtype, {2, 2}, "abcd"};
+        coded.write(folder.path());
+        folder.refuses(from_safetensors("Q8_0"), {name, dtype});
+    }
+}
+
+TEST_CASE("no remedy sends a diffusion model to a program that cannot run it", "[diffusion]") {
+    const Workspace folder;
+    small_wan().write(folder.path());
+    write_file(folder / "text.txt", "a text");
+    folder.refuses(from_safetensors("IQ2_XS"), {"needs an imatrix", "\n  choose a preset that needs none"});
+    folder.refuses(from_safetensors("IQ2_XS", {"--calibrate", "text.txt"}), {"no language model", "leave out"});
+}
+
 TEST_CASE("any shard stands for the whole set, and none may be missing or replaced", "[diffusion]") {
     const Workspace folder;
     small_wan().write(folder.path());

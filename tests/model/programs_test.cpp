@@ -203,6 +203,17 @@ TEST_CASE("calibration replaces no file by mistake, and fails before it runs") {
     space.refuses_usage(calibrating({"--save-imatrix", "saved.gguf", "-o", "out.gguf"}), {"no preset"});
     space.refuses_usage({"model", "--save-imatrix", "saved.gguf"}, {"--calibrate"});
     space.refuses_usage({"model", "-t", "Q8_0", "--chunks", "2"}, {"--calibrate"});
+    // Calibration would leave saved.gguf behind.
+    const auto saving = [](const std::string& option) {
+        return calibrating({"-t", "Q8_0", "--save-imatrix", "saved.gguf", "--device=999", option});
+    };
+    space.refuses(saving("--report=absent/quants.md"), {"absent"});
+    space.refuses(saving("--save-recipe=F16.gguf"), {"not a saved recipe"});
+    space.refuses(saving("--out-dir=text.txt"), {"cannot create this folder"});
+    write_file(space / "stranger.recipe", "stranger.weight = Q4_0\n");
+    space.refuses(saving("--recipe=stranger.recipe"), {"names a tensor of the model"});
+    space.refuses_usage(saving("--report=model-Q8_0.gguf"), {"also the name"});
+    space.refuses_usage(saving("--backend=cuda"), {"--backend cuda"});
     make_gemma3().write(space / "gemma");
     space.refuses({"gemma", "-t", "Q8_0", "--calibrate", "text.txt"}, {"gemma3", "--imatrix"});
 }

@@ -200,6 +200,78 @@ TEST_CASE("--like says where the other file does not fit", "[recipe]") {
     workspace.refuses(command, {"other.gguf", "same architecture"});
 }
 
+TEST_CASE("a default name has the label of the recipe or of the other file, and replaces neither", "[recipe]") {
+    const Workspace workspace(make_model());
+    workspace.succeeds({"in.gguf", "--type", "Q4_K_M"});
+    const std::string plain = read_file(workspace / "in-Q4_K_M.gguf");
+    const std::string other = bytes_from(workspace, job("Q4_K_M", {"--tensor-type", "attn=q8_0"}));
+    const std::string recipe = "preset Q4_K_M\nblk.*.attn_* = Q8_0\n";
+    const std::vector<Words> cases{
+        {"--like", "pub-Q4_K_XL.gguf", "in-Q4_K_XL.gguf"},   {"--like", "pub.q4_k_m.gguf", "in-q4_k_m-like.gguf"},
+        {"--like", "in-Q4_K_L.gguf", "in-Q4_K_L-like.gguf"}, {"--like", "Qwen3.gguf", "in-Q4_K_M-Qwen3.gguf"},
+        {"--recipe", "mine.recipe", "in-Q4_K_M-mine.gguf"},  {"--recipe", "Q4_K_M.recipe", "in-Q4_K_M-recipe.gguf"},
+        {"--recipe", "IQ4_XL.recipe", "in-IQ4_XL.gguf"}};
+    for (const Words& each : cases) {
+        CAPTURE(each);
+        write_file(workspace / each[1], each[0] == "--like" ? other : recipe);
+        workspace.succeeds({"in.gguf", each[0], each[1]});
+        CHECK(types_in(workspace, each[2]).at("blk.0.attn_q.weight") == "Q8_0");
+    }
+    workspace.succeeds({"in.gguf", "--recipe", "IQ4_XL.recipe", "--type", "Q4_K_M,Q5_0"});
+    CHECK(types_in(workspace, "in-Q5_0-IQ4_XL.gguf") != types_in(workspace, "in-Q4_K_M-IQ4_XL.gguf"));
+    workspace.succeeds({"--like", "pub-Q4_K_XL.gguf", "in.gguf", "Q4_K_M"});
+    CHECK(std::filesystem::exists(workspace / "ggml-model-Q4_K_XL.gguf"));
+    CHECK((read_file(workspace / "in-Q4_K_M.gguf") == plain));
+}
+
+TEST_CASE("a preset that would decide no tensor cannot label a mix", "[recipe]") {
+    const Workspace workspace(make_model());
+    workspace.succeeds({"in.gguf", "-o", "other.gguf", "--type", "Q4_K_M", "--save-recipe", "full"});
+    for (const std::string rules : {"--recipe=full", "--like=other.gguf"}) {
+        workspace.refuses_usage({"in.gguf", rules, "--type", "q8_0,q2_k,q6_k"}, {"every tensor", "one preset"});
+        workspace.refuses_usage(job("Q8_0", {rules}), {"Q8_0 would only mislabel a Q4_K_M mix"});
+        workspace.refuses_usage({"in.gguf", rules, "--pure"}, {"leave out --pure"});
+        workspace.succeeds(job("Q4_K_M", {rules}));
+    }
+    workspace.refuses_usage({"in.gguf", "--tensor-type", ".=q8_0", "--type", "q4_0,q6_k"}, {"the same mix"});
+    check_contains(workspace.succeeds(job("Q4_0", {"--tensor-type", ".=q8_0", "--pure"})).err,
+                   {"--pure has no effect"});
+    write_file(workspace / "bare", "* = Q8_0\n");
+    workspace.succeeds(job("Q8_0", {"--recipe", "bare"}));
+
+    workspace.succeeds({"other.gguf", "-o", "copy.gguf", "--type", "COPY"});
+    workspace.succeeds({"other.gguf", "-o", "out.gguf", "--type", "COPY", "--like", "copy.gguf"});
+}
+
+TEST_CASE("no two files of a run share a name, by way of a linked folder or as a shard", "[recipe]") {
+    const Model model = make_model();
+    const Workspace workspace(model);
+    write_imatrix(workspace / "imatrix.gguf", make_importances(model));
+    std::filesystem::create_directory_symlink(".", workspace / "link");
+    const Words options{"--report", "--save-recipe", "--save-imatrix"};
+    for (std::size_t i = 0; i < options.size(); ++i) {
+        for (Words more : {Words{"link/out.gguf"}, Words{"out-00002-of-00002.gguf", "--split-count=2"},
+                           Words{"link/both", options[(i + 1) % options.size()], "both"}}) {
+            more.insert(more.begin(), {"--imatrix=imatrix.gguf", options[i]});
+            workspace.refuses_usage(job("Q4_0", more), {"also the name of an output"});
+        }
+    }
+}
+
+TEST_CASE("an option that the run has no use for gets a warning", "[recipe]") {
+    const Model model = make_model();
+    const Workspace workspace(model);
+    write_imatrix(workspace / "imatrix.gguf", make_importances(model));
+    Words saving{"in.gguf", "--imatrix", "imatrix.gguf", "--save-imatrix", "saved.gguf", "--threads", "2"};
+    CHECK(workspace.succeeds(saving).err.empty());
+    saving.insert(saving.end(), {"--prune-layers=1", "--tensor-type=attn=q8_0", "--pure", "--effort=fast"});
+    check_contains(workspace.succeeds(saving).err, {"--prune-layers has no effect", "--tensor-type has no effect",
+                                                    "--pure has no effect", "--effort has no effect"});
+    CHECK(workspace.succeeds(job("Q4_0", {"--device=1", "--max-memory=1G"})).err.empty());
+    check_contains(workspace.succeeds(job("Q4_0", {"--device=1", "--max-memory=1G", "--backend=SCALAR"})).err,
+                   {"--device has no effect with --backend scalar", "--max-memory has no effect"});
+}
+
 TEST_CASE("the recorded settings make the file again", "[recipe]") {
     const Model model = make_model({.blocks = 3});
     const Workspace workspace(model);

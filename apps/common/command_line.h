@@ -2,7 +2,9 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <span>
 
+#include "apps/common/parse_between.h"
 #include "apps/common/program.h"
 
 namespace quantlane {
@@ -23,6 +25,34 @@ inline std::string usage_of(const CLI::App& app) {
     return usage + " [options]`";
 }
 
+// Every numeric option is declared with this, since CLI11 reads 010 as octal. `target` may be an optional.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& names, Target& target, Number least, Number most,
+                        const std::string& help) {
+    const auto store = [&target, least, most, name = names.substr(names.rfind(',') + 1)](const CLI::results_t& values) {
+        target = parse_between(values.front(), least, most, name);
+        return true;
+    };
+    return app.add_option(names, store, help)->type_name("N");
+}
+
+// An empty word is usually an unset shell variable. CLI11 would take it for an absent option, which opens a gate, and
+// after a bare `--option=` it would take the next word.
+inline void refuse_empty_values(std::span<const char* const> words) {
+    std::string_view previous;
+    for (const std::string_view word : words) {
+        const bool is_bare = word.starts_with("--") && word.find('=') == word.size() - 1;
+        if (is_bare || word.empty()) {
+            throw UsageError("command line",
+                             is_bare || !previous.empty()
+                                 ? fmt::format("the value after {} is empty", is_bare ? word : previous)
+                                 : "the first argument is empty",
+                             "give a value or leave it out; if it is a shell variable, see that it is set");
+        }
+        previous = word;
+    }
+}
+
 // Adds --version and parses. Returns false if it has answered that or --help, and so nothing is left to do.
 inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv,
                                std::string (*version_details)() = nullptr) {
@@ -30,6 +60,7 @@ inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv,
         return app.get_name() + " (quantlane) " QUANTLANE_VERSION +
                (version_details == nullptr ? "" : version_details());
     });
+    refuse_empty_values({argv + std::min(argc, 1), argv + argc});
     try {
         app.parse(argc, argv);
         return true;

@@ -32,7 +32,7 @@ KeyEditor edit_keys(const Source& source, const EditOptions& options) {
     return editor;
 }
 
-std::vector<std::filesystem::path> protected_files(const Source& source, const EditOptions& options) {
+Protection protected_files(const Source& source, const EditOptions& options) {
     std::vector<std::filesystem::path> paths;
     if (options.arrangement.output) {
         paths = source.files();
@@ -43,7 +43,7 @@ std::vector<std::filesystem::path> protected_files(const Source& source, const E
     if (options.chat_template) {
         paths.push_back(*options.chat_template);
     }
-    return paths;
+    return {std::move(paths), !options.in_place && !options.force};
 }
 
 }  // namespace
@@ -58,6 +58,8 @@ void run_edit(const EditOptions& options) {
     }
     if (!options.dry_run) {
         rewrite(source, files, protected_files(source, options));
+    } else if (options.in_place || options.arrangement.output) {
+        rehearse_rewrite(files, protected_files(source, options));
     }
     const EditReport report{editor.changes(), files, options.dry_run};
     if (options.json) {

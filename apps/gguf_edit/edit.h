@@ -23,6 +23,8 @@ struct EditOptions {
     Pairs value_files;
     std::optional<std::filesystem::path> chat_template;
 
+    bool in_place = false;
+    bool force = false;
     bool dry_run = false;
     bool json = false;
 };

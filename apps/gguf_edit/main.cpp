@@ -26,13 +26,10 @@ std::optional<std::filesystem::path> path_of(const CLI::Option& option) {
     if (option.empty()) {
         return std::nullopt;
     }
-    if (option.results().front().empty()) {
-        throw UsageError(option.get_name(), "the path is empty", "name a file");
-    }
     return option.results().front();
 }
 
-void require_work(const EditOptions& options, bool in_place) {
+void require_work(const EditOptions& options) {
     const Arrangement& arrangement = options.arrangement;
     if (options.removals.empty() && options.renames.empty() && options.values.empty() && options.value_files.empty() &&
         !options.chat_template && !arrangement.merge && !arrangement.split) {
@@ -41,7 +38,7 @@ void require_work(const EditOptions& options, bool in_place) {
     if (!arrangement.output && (arrangement.merge || arrangement.split)) {
         throw UsageError("command line", "splitting and merging write new files", "name them with -o");
     }
-    if (!arrangement.output && !in_place && !options.dry_run) {
+    if (!arrangement.output && !options.in_place && !options.dry_run) {
         throw UsageError("command line", "no output is named", "add -o FILE, or --in-place to replace the input");
     }
 }
@@ -50,14 +47,15 @@ void edit(int argc, const char* const* argv) {
     EditOptions options;
     SplitLimits limits;
     std::string input;
-    bool in_place = false;
 
     CLI::App app("Edits the metadata of a GGUF model, and splits or merges it. Tensor bytes do not change.",
                  "gguf-edit");
     app.add_option("INPUT", input, "A GGUF file, or any shard of a split model")->required()->type_name("");
     auto* output = app.add_option("-o,--output")->description("The new file, or the name that shards start with");
     output->type_name("FILE");
-    app.add_flag("-i,--in-place", in_place, "Replace the input, once the new file is complete")->excludes(output);
+    app.add_flag("-i,--in-place", options.in_place, "Replace the input, once the new file is complete")
+        ->excludes(output);
+    app.add_flag("--force", options.force, "Let the output replace an existing model");
     app.add_flag("-n,--dry-run", options.dry_run, "Report what would be done, and write nothing");
     app.add_flag("--json", options.json, "Print the report as JSON");
 
@@ -70,8 +68,9 @@ void edit(int argc, const char* const* argv) {
 
     auto* max_size = app.add_option("--split-max-size")->type_name("SIZE")->group("Shards");
     max_size->description("Split into files of at most this size, such as 2G or 256MiB");
-    auto* max_tensors = app.add_option("--split-max-tensors", limits.max_tensors, "Split after this many tensors");
-    max_tensors->type_name("N")->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""))->group("Shards");
+    auto* max_tensors =
+        add_number(app, "--split-max-tensors", limits.max_tensors, 1, INT32_MAX, "Split after this many tensors");
+    max_tensors->group("Shards");
     auto* alone =
         app.add_flag("--no-tensor-first-split", limits.metadata_alone, "Put only metadata in the first shard");
     alone->group("Shards");
@@ -95,7 +94,7 @@ void edit(int argc, const char* const* argv) {
     if (*max_size || *max_tensors || *alone) {
         options.arrangement.split = limits;
     }
-    require_work(options, in_place);
+    require_work(options);
     run_edit(options);
 }
 

@@ -6,12 +6,14 @@
 #include "apps/common/program.h"
 #include "apps/common/table.h"
 #include "apps/common/units.h"
+#include "apps/common/value_text.h"
 
 namespace quantlane {
 namespace {
 
-std::string typed_value(const MetadataEntry& entry) {
-    return fmt::format("{} {}", KeyType::of(entry).name(), brief_value(entry));
+std::string change_of_value(const MetadataEntry& before, const MetadataEntry& after) {
+    const auto [from, to] = brief_difference(before, after);
+    return fmt::format("{} {} -> {} {}", type_text(before), from, type_text(after), to);
 }
 
 std::vector<std::string> cells_of(const KeyChange& change) {
@@ -19,10 +21,9 @@ std::vector<std::string> cells_of(const KeyChange& change) {
     if (change.before && change.after) {
         const bool is_renamed = change.before->key != change.after->key;
         cells.push_back(change.before->key);
-        cells.push_back(is_renamed ? "-> " + change.after->key
-                                   : fmt::format("{} -> {}", typed_value(*change.before), typed_value(*change.after)));
+        cells.push_back(is_renamed ? "-> " + change.after->key : change_of_value(*change.before, *change.after));
     } else if (const auto& entry = change.before ? change.before : change.after) {
-        cells.insert(cells.end(), {entry->key, typed_value(*entry)});
+        cells.insert(cells.end(), {entry->key, type_text(*entry) + " " + brief_value(*entry)});
     }
     return cells;
 }

@@ -1,7 +1,6 @@
 #include "apps/gguf_inspect/compare_command.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "apps/gguf_inspect/compare_report.h"
 #include "apps/gguf_inspect/problems.h"
@@ -26,9 +25,6 @@ void write_page(const CompareReport& report, const std::filesystem::path& path) 
 }  // namespace
 
 Verdict run_compare(const CompareOptions& options) {
-    if (options.max_error && (!std::isfinite(*options.max_error) || *options.max_error < 0)) {
-        throw UsageError("--max-error", "must be a finite number, 0 or more", "give a relative error such as 0.01");
-    }
     const InspectedModel a(options.a);
     const InspectedModel b(options.b);
     const auto imatrix = options.imatrix ? std::optional(read_imatrix(*options.imatrix)) : std::nullopt;

@@ -8,8 +8,8 @@
 
 #include "apps/common/table.h"
 #include "apps/common/units.h"
+#include "apps/common/value_text.h"
 #include "apps/gguf_inspect/problems.h"
-#include "apps/gguf_inspect/value_text.h"
 
 namespace quantlane {
 namespace {
@@ -107,6 +107,10 @@ std::string error_text(double error) {
 }
 
 std::vector<std::string> key_cells(const KeyDifference& difference) {
+    if (difference.a != nullptr && difference.b != nullptr) {
+        const auto [a, b] = brief_difference(*difference.a, *difference.b);
+        return {difference.key(), type_text(*difference.a) + " " + a, type_text(*difference.b) + " " + b};
+    }
     const auto side = [](const MetadataEntry* entry) {
         return entry == nullptr ? "absent" : type_text(*entry) + " " + brief_value(*entry);
     };

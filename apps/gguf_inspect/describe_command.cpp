@@ -8,9 +8,9 @@
 #include "apps/common/raw_text.h"
 #include "apps/common/table.h"
 #include "apps/common/units.h"
+#include "apps/common/value_text.h"
 #include "apps/gguf_inspect/problems.h"
 #include "apps/gguf_inspect/summary_report.h"
-#include "apps/gguf_inspect/value_text.h"
 
 namespace quantlane {
 namespace {

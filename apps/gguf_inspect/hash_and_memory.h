@@ -21,16 +21,14 @@ inline void add_hash(Commands& commands) {
 
 inline void add_memory(Commands& commands) {
     const auto [app, options] = commands.add("memory", "Add up the weights and the KV cache", &run_memory);
-    const auto add_count = [&app = app](const char* name, std::uint32_t& count, int least, int most, const char* help) {
-        app.add_option(name, count, help)->type_name("N")->check(CLI::Range(least, most).description(""));
-    };
     app.add_option("FILE", options.file, "A GGUF file, any shard, or - for a pipe")->required()->type_name("");
-    add_count("-c,--ctx", options.cache.context, 0, 1 << 30, "Tokens of context. Default: the model's full context");
+    add_number(app, "-c,--ctx", options.cache.context, 0U, 1U << 30U,
+               "Tokens of context. Default: the model's full context");
     app.add_option("--cache-type", options.cache_type, "Such as q8_0. Default: f16")->type_name("TYPE");
     app.add_option("--cache-type-k", options.key_type, "The same, for keys alone")->type_name("TYPE");
     app.add_option("--cache-type-v", options.value_type, "The same, for values alone")->type_name("TYPE");
-    add_count("--parallel", options.cache.sequences, 1, 256, "Sequences that divide the context. Default: 1");
-    add_count("--ubatch-size", options.cache.micro_batch, 1, 1 << 20, "Tokens computed at once. Default: 512");
+    add_number(app, "--parallel", options.cache.sequences, 1U, 256U, "Sequences that divide the context. Default: 1");
+    add_number(app, "--ubatch-size", options.cache.micro_batch, 1U, 1U << 20U, "Tokens computed at once. Default: 512");
     app.add_flag("--swa-full", options.cache.full_windows, "Keep the whole context in sliding-window layers too");
 }
 

@@ -51,12 +51,14 @@ void add_tensor(Commands& commands) {
     auto [app, options] = commands.add("tensor", "Look inside one tensor, or export it", &run_tensor);
     app.add_option("FILE", options.file, any_shard)->required();
     app.add_option("NAME", options.name, "The tensor's whole name")->required();
-    app.add_option("--bins", options.bins, "Bars of the histogram")->check(CLI::Range(1, 1024))->capture_default_str();
+    add_number<std::size_t>(app, "--bins", options.bins, 1, 1024,
+                            fmt::format("Bars of the histogram. Default: {}", options.bins));
     app.add_option("--values", options.values, "Print the weights at these positions, as in 0-7,768")
         ->delimiter(',')
         ->allow_extra_args(false)
         ->type_name("LIST");
-    app.add_option("--block", options.block, "Print the fields of this block, counted from 0")->type_name("N");
+    add_number<std::uint64_t>(app, "--block", options.block, 0, UINT64_MAX,
+                              "Print the fields of this block, counted from 0");
     app.add_option("-o,--npy", options.npy, "Write the decoded tensor for NumPy")
         ->check(ends_in(".npy"))
         ->type_name("FILE");
@@ -67,8 +69,9 @@ void add_compare(Commands& commands) {
     app.add_option("A", options.a, "The source, against which errors are measured")->required();
     app.add_option("B", options.b, "The model to judge")->required();
     app.add_option("--imatrix", options.imatrix, "Weight the errors by this importance matrix")->type_name("FILE");
-    app.add_option("--max-error", options.max_error,
-                   "Exit with 1 if a tensor's relative squared error is above this, or cannot be measured");
+    add_number(app, "--max-error", options.max_error, 0.0, HUGE_VAL,
+               "Exit with 1 if a tensor's relative squared error is above this, or cannot be measured")
+        ->type_name("LIMIT");
     app.add_option("-o,--html", options.html, "Also write a page with a heat map and a sortable table")
         ->check(ends_in(".html"))
         ->type_name("FILE");

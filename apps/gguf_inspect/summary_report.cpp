@@ -7,7 +7,7 @@
 
 #include "apps/common/table.h"
 #include "apps/common/units.h"
-#include "apps/gguf_inspect/value_text.h"
+#include "apps/common/value_text.h"
 #include "lib/inspect/summary.h"
 
 namespace quantlane {

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "apps/common/table.h"
@@ -15,6 +14,7 @@
 #include "lib/inspect/statistics.h"
 #include "lib/inspect/tensor_reader.h"
 #include "lib/pipeline/parallel.h"
+#include "lib/plan/text.h"
 
 namespace quantlane {
 namespace {
@@ -36,13 +36,12 @@ struct TensorReport {
 
 std::pair<std::uint64_t, std::uint64_t> parse_positions(std::string_view text) {
     const auto number = [&](std::string_view digits) {
-        std::uint64_t value = 0;
-        const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-        if (error != std::errc() || stop != digits.data() + digits.size()) {
+        const auto value = parse_number<std::uint64_t>(digits);
+        if (!value) {
             throw UsageError("--values", fmt::format("'{}' is neither a position nor a range", text),
                              "give positions from 0, as in --values 0-7,768");
         }
-        return value;
+        return *value;
     };
     const std::size_t dash = text.find('-');
     return {number(text.substr(0, dash)), number(dash == std::string_view::npos ? text : text.substr(dash + 1))};

@@ -12,10 +12,10 @@ void run(int argc, const char* const* argv) {
     bool quick = false;
     std::string folder;
     CLI::App app("Compares a GPU with the CPU for every type, and measures its speed.", "gpu-check");
-    app.add_option("--device", device, "Which GPU, counted from 0")->type_name("N")->check(CLI::NonNegativeNumber);
+    add_number(app, "--device", device, 0, 1024, "Which GPU, counted from 0");
     app.add_flag("--quick", quick, "Only compare the types; measure nothing");
-    app.add_option("--layers", options.model.layers, "The size of the generated model. Default: 4, about 2 GB")
-        ->check(CLI::Range(1, 512));
+    add_number(app, "--layers", options.model.layers, 1U, 512U,
+               "The size of the generated model. Default: 4, about 2 GB");
     app.add_option("--folder", folder, "Where that model goes for the while. Default: the temporary folder");
     if (!parse_command_line(app, argc, argv)) {
         return;

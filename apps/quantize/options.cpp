@@ -82,16 +82,6 @@ ShardChoice parse_shard(std::string_view text) {
     return {number - 1, count};
 }
 
-template <class Number>
-Number parse_between(std::string_view text, Number least, Number most, std::string_view option) {
-    const auto number = parse_number<Number>(text);
-    if (!number || *number < least || *number > most) {
-        throw UsageError(option, fmt::format("'{}' is not a whole number from {} to {}", text, least, most),
-                         "see quantize --help");
-    }
-    return *number;
-}
-
 constexpr std::uint32_t any_count = std::numeric_limits<std::uint32_t>::max();
 
 // Declares the options, and then reads their values in the order of the command line.
@@ -138,8 +128,6 @@ private:
         CLI::Option* option = app_.add_option(
             name, [](const CLI::results_t&) { return true; }, help);
         option->type_name(kind)->group(group_);
-        // An empty value is usually an unset shell variable, and must not pass for an absent option.
-        option->check([](Text text) { return text.empty() ? "the value is empty" : ""; });
         if (repeats != Repeats::refused) {
             option->take_all();
         }
@@ -254,10 +242,8 @@ private:
             ->group(group_);
         add("--device", "N", "Which GPU, counted from 0",
             [this](Text text) { options_.device = parse_between(text, 0, most_devices, "--device"); });
-        app_.add_option("--max-memory", options_.pipeline.gpu_memory, "The most GPU memory, such as 512M. Default: 1G")
-            ->type_name("SIZE")
-            ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
-            ->group(group_);
+        add("--max-memory", "SIZE", "The most GPU memory, such as 512M. Default: 1G",
+            [this](Text text) { options_.pipeline.gpu_memory = parse_size(text, "--max-memory", 1024); });
     }
 
     void read_rule_file(Text path) {

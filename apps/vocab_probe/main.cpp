@@ -7,7 +7,7 @@ namespace {
 
 using Options = std::vector<CLI::Option*>;
 
-// CLI11 reads an empty value, or "{}", as none.
+// CLI11 reads "{}" as no value.
 CLI::Option* add_text(CLI::App& app, const std::string& name, std::optional<std::string>& text,
                       const std::string& description) {
     const auto store = [&text](const CLI::results_t& values) {

@@ -34,17 +34,41 @@ void append_id_range(const vocab::Vocabulary& vocabulary, std::string_view word,
     }
 }
 
+// As in tensor(...), mx.array(...) and np.int64(...).
+bool names_a_container(std::string_view word) {
+    const std::string name = upper_case(word.substr(word.rfind('.') + 1));
+    return name == "TENSOR" || name == "ARRAY" || name.starts_with("INT") || name.starts_with("UINT");
+}
+
+bool is_array_property(std::string_view word) {
+    return word.starts_with("dtype=") || word.starts_with("device=") || word.starts_with("shape=");
+}
+
 // Takes what Python, NumPy, PyTorch and JSON print.
 void append_id_list(const vocab::Vocabulary& vocabulary, std::string_view list, vocab::TokenIds& ids) {
     const std::string separators = std::string(blanks) + ",;[](){}";
-    list.remove_prefix(list.starts_with(vocab::byte_order_mark) ? vocab::byte_order_mark.size() : 0);
     while (!list.empty()) {
         const std::string_view word = list.substr(0, list.find_first_of(separators));
-        if (!word.empty() && word != "tensor" && word != "array") {
+        const bool opens_bracket = list.substr(word.size()).starts_with('(');
+        std::size_t end = word.size();
+        if (is_array_property(word)) {
+            // The numbers in shape=(1, 2) are not ids.
+            end = opens_bracket && list.find(')') != std::string_view::npos ? list.find(')') : end;
+        } else if (!word.empty() && !(opens_bracket && names_a_container(word))) {
             append_id_range(vocabulary, word, ids);
         }
-        list.remove_prefix(std::min(list.size(), word.size() + 1));
+        list.remove_prefix(std::min(list.size(), end + 1));
     }
+}
+
+// The shell may have cut a pasted list at any space.
+std::string joined_lists(const std::vector<std::string>& lists) {
+    std::string joined;
+    for (const std::string& list : lists) {
+        const std::string text = list == "-" ? vocab::read_whole_input(list) : list;
+        joined.append(text, text.starts_with(vocab::byte_order_mark) ? vocab::byte_order_mark.size() : 0).append(" ");
+    }
+    return joined;
 }
 
 // Those that are exactly `text` come first.
@@ -81,9 +105,7 @@ vocab::TokenIds select_tokens(const vocab::Vocabulary& vocabulary, const ProbeOp
     }
     vocab::TokenIds ids;
     if (options.ids) {
-        for (const std::string& list : *options.ids) {
-            append_id_list(vocabulary, list == "-" ? vocab::read_whole_input(list) : list, ids);
-        }
+        append_id_list(vocabulary, joined_lists(*options.ids), ids);
     } else {
         ids.resize(vocabulary.size());
         std::iota(ids.begin(), ids.end(), 0);

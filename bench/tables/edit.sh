@@ -10,9 +10,9 @@ edit_table() {
 
     heading "Splitting and merging" "GPT-2 in F16, $(calculate %.0f "$(stat -c %s "$model") / 1e6") MB, in memory." \
         Job "gguf-edit, s" "llama-gguf-split, s" Ratio
-    race "Split in ${#shards[@]}" "$runs" "$ours" "$model" -o "$output" --split-max-tensors 50 -- \
+    race "Split in ${#shards[@]}" "$runs" "$ours" "$model" -o "$output" --force --split-max-tensors 50 -- \
         peer llama-gguf-split --split-max-tensors 50 "$model" "$output"
-    race Merge "$runs" "$ours" "${shards[0]}" --merge -o "$output.gguf" -- \
+    race Merge "$runs" "$ours" "${shards[0]}" --merge -o "$output.gguf" --force -- \
         peer llama-gguf-split --merge "${shards[0]}" "$output.gguf"
     rm -f "$model" "${shards[@]}" "$output"*
 }

@@ -19,8 +19,29 @@ constexpr std::string_view chat_template_key = "tokenizer.chat_template";
 constexpr std::size_t longest_key = 65535;
 constexpr std::uint32_t largest_alignment = 1U << 21U;  // A huge page.
 
-checkpoint::Folder working_folder() {
-    return checkpoint::Folder({});
+std::string read_utf8(const std::filesystem::path& path) {
+    std::string text = checkpoint::Folder({}).read_text(path);
+    if (text.find('\0') != std::string::npos) {
+        throw Error(path.string(), "holds NUL bytes, so it is UTF-16 or not text", "save it as UTF-8");
+    }
+    require_utf8(path.string(), text);
+    return text;
+}
+
+// Nothing if the text is a template, which may itself start as JSON does.
+std::optional<Json> as_settings(std::string_view text, const std::filesystem::path& path) {
+    text = trimmed(text);
+    const bool opens_object = text.starts_with('{') && trimmed(text.substr(1)).starts_with('"');
+    try {
+        Json settings = Json::parse(text, path);
+        return settings.is_object() || settings.is_array() ? std::optional(std::move(settings)) : std::nullopt;
+    } catch (const Error&) {
+        if (checkpoint::has_extension(path, ".json") ||
+            (opens_object && text.find("\"chat_template\"") != std::string_view::npos)) {
+            throw;
+        }
+        return std::nullopt;
+    }
 }
 
 void check_alignment(const Metadata& metadata, std::string_view file) {
@@ -61,15 +82,19 @@ void KeyEditor::set(std::string_view key, std::string_view value) {
         key = key.substr(0, colon);
     } else if (const MetadataEntry* existing = metadata_.find(key)) {
         type = KeyType::of(*existing);
-    } else if (!is_plain_text(value)) {
-        throw Error(file_, fmt::format("has no key {}, and runtimes refuse a key of the wrong type", key),
-                    fmt::format("check the spelling, or state the new key's type, as in {}:u32=VALUE", key));
+    } else {
+        require_text_key(key, value);
     }
     put(parse_entry(key, type.value_or(KeyType{}), value));
 }
 
 void KeyEditor::set_from_file(std::string_view key, const std::filesystem::path& path) {
-    set(key, working_folder().read_text(path));
+    const std::string text = read_utf8(path);
+    std::string_view line = text;
+    line.remove_prefix(std::min(line.size(), line.find_first_not_of('\n')));
+    line = line.substr(0, line.find_last_not_of('\n') + 1);
+    const bool is_template = key.find("template") != std::string_view::npos;
+    set(key, is_template || line.find('\n') != std::string_view::npos ? std::string_view(text) : line);
 }
 
 void KeyEditor::set_chat_template(const std::filesystem::path& path) {
@@ -78,26 +103,31 @@ void KeyEditor::set_chat_template(const std::filesystem::path& path) {
             path.string(), "holds no chat template",
             fmt::format("name a Jinja file or a tokenizer_config.json, or use --remove {}", chat_template_key));
     };
-    checkpoint::Folder folder = working_folder();
-    const std::string text = folder.read_text(path);
+    const std::string text = read_utf8(path);
     if (trimmed(text).empty()) {
         throw refusal();
     }
-    if (!checkpoint::has_extension(path, ".json")) {
+    const std::optional<Json> settings = as_settings(text, path);
+    if (!settings) {
         put(parse_entry(chat_template_key, {}, text));
         return;
     }
-    const Json settings = Json::parse(text, path);
     Metadata templates;
-    if (settings["chat_template"]) {
-        checkpoint::add_chat_templates(folder, settings, templates);
+    if ((*settings)["chat_template"]) {
+        checkpoint::Folder folder({});
+        checkpoint::add_chat_templates(folder, *settings, templates);
     }
     if (templates.entries().empty()) {
         throw refusal();
     }
-    // A list of named templates replaces the old list, whose other members nothing would name any more.
-    if (templates.contains("tokenizer.chat_templates")) {
-        remove_all_under(fmt::format("{}.", chat_template_key));
+    std::vector<std::string> stale;
+    for (const MetadataEntry& entry : metadata_.entries()) {
+        if (entry.key.starts_with(chat_template_key) && !templates.contains(entry.key)) {
+            stale.push_back(entry.key);
+        }
+    }
+    for (const std::string& key : stale) {
+        remove(key);
     }
     for (const MetadataEntry& entry : templates.entries()) {
         put(entry);
@@ -167,6 +197,22 @@ void KeyEditor::put(MetadataEntry entry) {
         changes_.push_back({existing == nullptr ? std::nullopt : std::optional(*existing), entry});
         metadata_.set(std::move(entry));
     }
+}
+
+// For a new key without a type.
+void KeyEditor::require_text_key(std::string_view key, std::string_view value) const {
+    const KeyType apparent = apparent_type(value);
+    const auto architecture = metadata_.get<std::string>(keys::architecture);
+    const bool is_seldom_text =
+        (architecture && key.starts_with(*architecture + ".")) ||
+        (key.starts_with("tokenizer.ggml.") && key != "tokenizer.ggml.model" && key != "tokenizer.ggml.pre");
+    const bool seems_text = apparent == KeyType{};
+    if (seems_text && !is_seldom_text) {
+        return;
+    }
+    throw Error(file_, fmt::format("has no key {}, and runtimes refuse a key of the wrong type", key),
+                fmt::format("check the spelling, or state the new key's type, as in {}:{}=VALUE{}", key,
+                            seems_text ? "TYPE" : apparent.name(), seems_text ? "; few such keys are strings" : ""));
 }
 
 void KeyEditor::require_editable(std::string_view key) const {

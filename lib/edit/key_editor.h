@@ -25,11 +25,13 @@ public:
     // `file` is for messages.
     KeyEditor(Metadata metadata, std::string file) : metadata_(std::move(metadata)), file_(std::move(file)) {}
 
-    // `key` is KEY, which keeps its type, or KEY:TYPE. A new key needs a type unless its value is plainly text.
+    // `key` is KEY, which keeps its type, or KEY:TYPE. A new key needs a type unless it is plainly meant as text.
     void set(std::string_view key, std::string_view value);
+
+    // A value of one line loses its line ends, unless it is a template.
     void set_from_file(std::string_view key, const std::filesystem::path& path);
 
-    // From a Jinja file, or from a JSON file such as tokenizer_config.json.
+    // A Jinja file replaces the default template. A tokenizer's settings in JSON replace all the templates.
     void set_chat_template(const std::filesystem::path& path);
 
     // A final * stands for any ending. It is an Error if nothing matches.
@@ -49,6 +51,7 @@ public:
 
 private:
     void put(MetadataEntry entry);
+    void require_text_key(std::string_view key, std::string_view value) const;
     void require_editable(std::string_view key) const;
     [[noreturn]] void refuse_missing(std::string_view key) const;
 

@@ -81,6 +81,25 @@ std::vector<Shard> cut_as_source(const Source& source, const Metadata& metadata)
     return split_at(metadata, source.tensors(), starts, source.path().string());
 }
 
+std::deque<OutputFile> open_outputs(std::span<const RewrittenFile> files, const Protection& protection) {
+    std::deque<OutputFile> outputs;
+    std::uint64_t space_promised = 0;
+    for (const RewrittenFile& file : files) {
+        space_promised += outputs
+                              .emplace_back(file.path, file.contents.layout.file_bytes, protection.inputs,
+                                            OutputFile::Staging::unnamed, space_promised)
+                              .space_needed();
+    }
+    // Last, so that --force is not advised where it would not help.
+    for (const RewrittenFile& file : files) {
+        if (protection.all_others && std::filesystem::exists(file.path) && !std::filesystem::is_empty(file.path)) {
+            throw Error(file.path.string(), "the output exists already",
+                        "choose another name, or add --force to replace it");
+        }
+    }
+    return outputs;
+}
+
 }  // namespace
 
 bool recuts(const Source& source, const Arrangement& arrangement) {
@@ -110,16 +129,12 @@ std::vector<RewrittenFile> arrange_files(const Source& source, const Metadata& m
     return files;
 }
 
-void rewrite(const Source& source, std::span<const RewrittenFile> files,
-             std::span<const std::filesystem::path> inputs) {
-    std::deque<OutputFile> outputs;
-    std::uint64_t space_promised = 0;
-    for (const RewrittenFile& file : files) {
-        space_promised += outputs
-                              .emplace_back(file.path, file.contents.layout.file_bytes, inputs,
-                                            OutputFile::Staging::unnamed, space_promised)
-                              .space_needed();
-    }
+void rehearse_rewrite(std::span<const RewrittenFile> files, const Protection& protection) {
+    open_outputs(files, protection);
+}
+
+void rewrite(const Source& source, std::span<const RewrittenFile> files, const Protection& protection) {
+    std::deque<OutputFile> outputs = open_outputs(files, protection);
     for (std::size_t i = 0; i < files.size(); ++i) {
         copy_and_verify(source, files[i].contents, outputs[i]);
     }

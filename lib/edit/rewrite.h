@@ -29,7 +29,16 @@ bool recuts(const Source& source, const Arrangement& arrangement);
 std::vector<RewrittenFile> arrange_files(const Source& source, const Metadata& metadata,
                                          const Arrangement& arrangement);
 
-// No file gets its name until all are written, read back and on the disk. None may replace one of `inputs`.
-void rewrite(const Source& source, std::span<const RewrittenFile> files, std::span<const std::filesystem::path> inputs);
+// The files that an output may not replace.
+struct Protection {
+    std::vector<std::filesystem::path> inputs;
+    bool all_others = true;  // Empty files apart.
+};
+
+// Refuses what rewrite() would refuse before it writes, and leaves nothing behind.
+void rehearse_rewrite(std::span<const RewrittenFile> files, const Protection& protection);
+
+// No file gets its name until all are written, read back and on the disk.
+void rewrite(const Source& source, std::span<const RewrittenFile> files, const Protection& protection);
 
 }  // namespace quantlane

@@ -26,10 +26,10 @@ struct KeyType {
 // A string is taken as it is, and an array is a JSON list. Text that the type cannot hold is an Error about `key`.
 MetadataEntry parse_entry(std::string_view key, KeyType type, std::string_view text);
 
-// False if the text could as well mean a number, a truth value or a list.
-bool is_plain_text(std::string_view text);
+// What the text seems to be: a truth value, a number, a list of either or of strings, or else a string.
+KeyType apparent_type(std::string_view text);
 
-// On one line, with long strings and all arrays shortened. It is not yet safe to print.
-std::string brief_value(const MetadataEntry& entry);
+// An Error about `subject` unless the text is UTF-8.
+void require_utf8(std::string_view subject, std::string_view text);
 
 }  // namespace quantlane

@@ -46,8 +46,9 @@ void check_structure(const InspectedModel& model, std::vector<Finding>& findings
     }
 }
 
-void check_for_llama(const InspectedModel& model, std::vector<Finding>& findings) {
-    for (const std::string& rule : broken_llama_rules(model)) {
+void check_for_llama(const InspectedModel& model, const std::vector<std::string>& broken_rules,
+                     std::vector<Finding>& findings) {
+    for (const std::string& rule : broken_rules) {
         findings.push_back(
             {Severity::fault, "llama_rule", fmt::format("{}: llama.cpp refuses it: {}", model.name(), rule)});
     }
@@ -73,12 +74,13 @@ CheckReport check_model(const InspectedModel& model, int threads) {
     model.require_data();
     CheckReport report;
     check_structure(model, report.findings);
+    const std::vector<std::string> llama_rules = broken_llama_rules(model);
     if (is_meant_for_llama(model)) {
-        check_for_llama(model, report.findings);
+        check_for_llama(model, llama_rules, report.findings);
     }
     const std::uint64_t faults_in_header = report.count(Severity::fault);
     check_data(model, threads, report);
-    report.runtimes = judge_runtimes(model);
+    report.runtimes = judge_runtimes(model, llama_rules);
     for (RuntimeVerdict& verdict : report.runtimes) {
         if (verdict.loads != Loads::no && report.count(Severity::fault) > faults_in_header) {
             verdict.reasons.emplace_back("but it would compute with the faulty weights");

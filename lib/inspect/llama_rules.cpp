@@ -8,11 +8,14 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "formats/gguf/values.h"
 #include "lib/inspect/file_kind.h"
 #include "lib/inspect/tensor_place.h"
 #include "lib/plan/architecture.h"
+#include "lib/plan/roles.h"
+#include "lib/vocab/vocabulary.h"
 
 namespace quantlane {
 namespace {
@@ -21,7 +24,7 @@ constexpr std::size_t longest_ggml_name = 63;
 constexpr std::size_t most_ggml_dimensions = 4;
 
 // The loader neither widens nor narrows a value. A key that starts with a dot follows the architecture's name.
-constexpr std::array<std::pair<std::string_view, ValueType>, 14> typed_keys{{
+constexpr std::array<std::pair<std::string_view, ValueType>, 10> typed_keys{{
     {keys::architecture, ValueType::string},
     {keys::split_index, ValueType::u16},
     {keys::split_count, ValueType::u16},
@@ -32,10 +35,6 @@ constexpr std::array<std::pair<std::string_view, ValueType>, 14> typed_keys{{
     {".expert_count", ValueType::u32},
     {".expert_used_count", ValueType::u32},
     {".rope.freq_base", ValueType::f32},
-    {"tokenizer.ggml.model", ValueType::string},
-    {"tokenizer.ggml.pre", ValueType::string},
-    {"tokenizer.ggml.bos_token_id", ValueType::u32},
-    {"tokenizer.ggml.eos_token_id", ValueType::u32},
 }};
 
 // In a damaged file, what is missing says nothing new.
@@ -44,8 +43,28 @@ bool is_whole_model(const InspectedModel& model) {
            is_known_architecture(stated_architecture(model.metadata()));
 }
 
-std::optional<std::uint64_t> block_of(const InspectedTensor& tensor) {
-    return tensor.name.starts_with("blk.") ? TensorPlace(tensor.name).layer : std::nullopt;
+// What stops llama.cpp from loading the tokenizer.
+std::vector<std::string> broken_vocabulary_rules(const InspectedModel& model) {
+    const Metadata& metadata = model.metadata();
+    const auto tokenizer = metadata.get<std::string_view>("tokenizer.ggml.model");
+    if (!metadata.contains("tokenizer.ggml.model") || tokenizer == "none" || tokenizer == "no_vocab") {
+        return {};
+    }
+    const auto tokens = gguf::array_head(metadata.find("tokenizer.ggml.tokens"));
+    if (!tokens || tokens->element_type != ValueType::string || tokens->length == 0) {
+        return {"key tokenizer.ggml.tokens is missing, or holds no strings"};
+    }
+    std::vector<std::string> rules;
+    bool has_duplicate = false;
+    const vocab::Vocabulary vocabulary(model.name(), metadata);
+    for (const vocab::Finding& finding : vocabulary.findings()) {
+        // NaN scores spoil encoding, but they load. Duplicates may be thousands, so only the first is listed.
+        const bool stops_loading = finding.severity == vocab::Severity::fatal && finding.code != "bad-score";
+        if (stops_loading && (finding.code != "duplicate-token" || !std::exchange(has_duplicate, true))) {
+            rules.push_back(finding.message);
+        }
+    }
+    return rules;
 }
 
 class RuleBook {
@@ -74,7 +93,7 @@ public:
         }
         const auto blocks = metadata.get_count(architecture + ".block_count");
         for (const InspectedTensor& tensor : model.tensors()) {
-            if (blocks && block_of(tensor) >= blocks) {
+            if (blocks && block_of(tensor.name) >= blocks) {
                 note("tensor " + tensor.name, fmt::format("lies past the {} layers that the model declares", *blocks));
             }
         }
@@ -165,7 +184,11 @@ std::vector<std::string> broken_llama_rules(const InspectedModel& model) {
     if (is_whole_model(model)) {
         book.check_model(model);
     }
-    return book.broken();
+    std::vector<std::string> rules = book.broken();
+    if (is_whole_model(model) || (kind_of(model) == ContentKind::vocabulary && model.damage().empty())) {
+        std::ranges::move(broken_vocabulary_rules(model), std::back_inserter(rules));
+    }
+    return rules;
 }
 
 std::optional<std::string> gap_in_layers(const InspectedModel& model) {
@@ -176,7 +199,7 @@ std::optional<std::string> gap_in_layers(const InspectedModel& model) {
     std::map<std::uint64_t, std::set<std::string>> roles_by_layer;
     std::map<std::string, std::uint64_t> layers_with_role;
     for (const InspectedTensor& tensor : model.tensors()) {
-        if (const auto layer = block_of(tensor); layer && layer < blocks) {
+        if (const auto layer = block_of(tensor.name); layer && layer < blocks) {
             const std::string role = TensorPlace(tensor.name).role;
             layers_with_role[role] += roles_by_layer[*layer].insert(role).second ? 1 : 0;
         }

@@ -17,8 +17,9 @@ struct RuntimeVerdict {
     std::vector<std::string> reasons;
 };
 
-// llama.cpp, the diffusion runtimes if the file may be theirs, and each fork whose types it holds.
-std::vector<RuntimeVerdict> judge_runtimes(const InspectedModel& model);
+// llama.cpp, the diffusion runtimes if the file may be theirs, and each fork whose types it holds. `llama_rules` are
+// those that the model breaks.
+std::vector<RuntimeVerdict> judge_runtimes(const InspectedModel& model, const std::vector<std::string>& llama_rules);
 
 // If so, breaking llama.cpp's rules is a fault.
 bool is_meant_for_llama(const InspectedModel& model);

@@ -103,9 +103,12 @@ void Vocabulary::read_model() {
     const auto* defaults = std::find_if(model_defaults.begin(), model_defaults.end(),
                                         [this](const ModelDefaults& row) { return row.model == model_; });
     if (defaults == model_defaults.end()) {
-        findings_.push_back({Severity::fatal, "unknown-model",
-                             fmt::format("tokenizer.ggml.model is \"{}\", which is no known tokenizer", model_),
-                             "use the runtime that the file was made for"});
+        findings_.push_back(
+            {Severity::fatal, "unknown-model",
+             fmt::format(
+                 "tokenizer.ggml.model is \"{}\", which is no known tokenizer: misspelt, or newer than llama.cpp 9222",
+                 model_),
+             "use the runtime that the file was made for"});
     } else {
         kind_ = defaults->kind;
         flags_ = defaults->flags;
@@ -113,7 +116,11 @@ void Vocabulary::read_model() {
     }
     if (kind_ == Kind::bpe) {
         read_pre_tokenizer();
+    } else {
+        read<std::string_view>("pre", "a string");  // Like the next two, it has no effect, but must have its type.
     }
+    read<bool>("add_sep_token", "a bool");
+    read<std::uint32_t>("token_type_count", "a uint32");
     for (const auto& [name, flag] : {std::pair{"add_bos_token", &flags_.add_bos},
                                      {"add_eos_token", &flags_.add_eos},
                                      {"add_space_prefix", &flags_.add_space_prefix},
@@ -134,7 +141,9 @@ void Vocabulary::read_pre_tokenizer() {
     pre_ = find_pre_tokenizer(pre_name_);
     if (pre_ == nullptr) {
         findings_.push_back({Severity::fatal, "unknown-pre-tokenizer",
-                             fmt::format("tokenizer.ggml.pre is \"{}\", which is no known pre-tokenizer", pre_name_),
+                             fmt::format("tokenizer.ggml.pre is \"{}\", which is no known pre-tokenizer: misspelt, or "
+                                         "newer than llama.cpp 9222",
+                                         pre_name_),
                              "use the runtime that the file was made for, or correct the key"});
         return;
     }

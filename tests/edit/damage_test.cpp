@@ -11,7 +11,7 @@ struct Job {
 };
 
 std::vector<Job> jobs_on_input() {
-    return {{"gguf-edit", {"in.gguf", "-o", "out.gguf", "--set", "general.name=B"}},
+    return {{"gguf-edit", {"in.gguf", "-o", "out.gguf", "--force", "--set", "general.name=B"}},
             {"gguf-inspect", {"hash", "in.gguf"}},
             {"gguf-inspect", {"memory", "in.gguf"}}};
 }

@@ -117,6 +117,7 @@ TEST_CASE("a chat template comes from a Jinja file or a tokenizer's settings", "
         {"clean.jinja", "{{ a }}\n{{ b }}\n"},
         {"windows.jinja", "\xef\xbb\xbf{{ a }}\r\n{{ b }}\r\n"},
         {"one.JSON", R"({"chat_template": "{{ a }}\n{{ b }}\n"})"},
+        {"config.txt", R"( {"chat_template": "{{ a }}\n{{ b }}\n"})"},
         {"two.json", R"({"chat_template": [{"name": "default", "template": "{{ a }}\n{{ b }}\n"},
                                            {"name": "tool_use", "template": "T"}]})"},
     }));
@@ -129,6 +130,85 @@ TEST_CASE("a chat template comes from a Jinja file or a tokenizer's settings", "
 
     write_file(folder / file, file.ends_with(".jinja") ? "\n" : "{}");
     folder.refuses(edit_with({"--chat-template", file}), {file, "no chat template"});
+}
+
+TEST_CASE("a remedy names the type that the value seems to have", "[edit]") {
+    const Workspace folder("gguf-edit", model_with_keys());
+    for (const Words& row : std::vector<Words>{
+             {"tokenizer.ggml.add_bos_token=true", "add_bos_token:bool="},
+             {"tokenizer.ggml.add_bos_token=yes", "add_bos_token:TYPE="},
+             {"llama.context_lenght=4k", "context_lenght:TYPE="},
+             {"new=-1", "new:i32="},
+             {"new=5000000000", "new:u64="},
+             {"new=1e-5", "new:f32="},
+             {"new=[1, 2.5]", "new:f32[]="},
+             {R"(new=["a"])", "new:string[]="},
+             {"test.large=true", "test.large:bool="},
+             {"test.list=[1, 0.5]", "test.list:f32[]="},
+             {"llama.block_count=4k", "to 4294967295\n"},
+             {"test.flag=1", "true or false\n"},
+         }) {
+        folder.refuses(edit_with({"--set", row[0]}), {row[1]});
+    }
+    folder.succeeds(edit_with({"--set", "llama.rope.scaling.type:string=yarn", "--set", "tokenizer.ggml.pre=gpt-2"}));
+}
+
+TEST_CASE("a file of one line gives a value without line ends, unless it is a template", "[edit]") {
+    const Workspace folder("gguf-edit", model_with_keys());
+    write_file(folder / "line", GENERATE("gpt-2\n", "\r\ngpt-2\r\n\r\n"));
+    write_file(folder / "lines", "a\nb\n");
+    write_file(folder / "chat", "{{ a }}\n");
+    folder.succeeds(edit_with({"--set-file", "tokenizer.ggml.pre=line", "--set-file", "general.license=lines",
+                               "--set-file", "tokenizer.chat_template.rag:string=chat"}));
+    const Metadata metadata = folder.header().metadata;
+    CHECK(metadata.get<std::string>("tokenizer.ggml.pre") == "gpt-2");
+    CHECK(metadata.get<std::string>("general.license") == "a\nb\n");
+    CHECK(metadata.get<std::string>("tokenizer.chat_template.rag") == "{{ a }}\n");
+}
+
+TEST_CASE("settings replace every template, and a Jinja file only the default", "[edit]") {
+    Model model = model_with_keys();
+    model.metadata.set("tokenizer.chat_template.rag", "R");
+    model.metadata.set_array("tokenizer.chat_templates", Words{"rag"});
+    const Workspace folder("gguf-edit", model);
+    const bool is_jinja = GENERATE(false, true);
+    const std::string jinja = R"({"role": {{ role }} })";
+    write_file(folder / "chat", is_jinja ? jinja : R"({"chat_template": "T"})");
+    folder.succeeds(edit_with({"--chat-template", "chat"}));
+    const Metadata metadata = folder.header().metadata;
+    CHECK(metadata.get<std::string>("tokenizer.chat_template") == (is_jinja ? jinja : "T"));
+    CHECK(metadata.contains("tokenizer.chat_template.rag") == is_jinja);
+    CHECK(metadata.contains("tokenizer.chat_templates") == is_jinja);
+}
+
+TEST_CASE("a file that is not UTF-8, or broken settings, are refused by the file's name", "[edit]") {
+    const Workspace folder("gguf-edit", model_with_keys());
+    for (const std::string& text : Words{std::string("\xff\xfe{\0", 4), std::string("a\0b\0", 4), "caf\xe9"}) {
+        write_file(folder / "chat.txt", text);
+        folder.refuses(edit_with({"--chat-template", "chat.txt"}), {"chat.txt", "UTF-8"});
+        folder.refuses(edit_with({"--set-file", "general.name=chat.txt"}), {"chat.txt", "UTF-8"});
+    }
+    write_file(folder / "chat.txt", R"({"chat_template": "T",)");
+    folder.refuses(edit_with({"--chat-template", "chat.txt"}), {"chat.txt", "JSON"});
+}
+
+TEST_CASE("an existing model is replaced only with --force, and a dry run refuses what a real one does", "[edit]") {
+    const Workspace folder("gguf-edit", model_with_keys());
+    const std::string mode = GENERATE("--json", "--dry-run");
+    write_file(folder / "out.gguf", "GGUF of another");
+    write_file(folder / "part-00002-of-00002.gguf", "GGUF of another");
+    folder.refuses(edit_with({mode, "--set", "general.name=B"}), {"out.gguf", "--force"});
+    folder.refuses(edit_with({mode, "--merge"}), {"out.gguf", "--force"});
+    const std::string most = std::to_string(folder.header("in.gguf").tensors.size() - 1);
+    folder.refuses({"in.gguf", mode, "-o", "part", "--split-max-tensors", most}, {"part-00002", "--force"});
+    folder.refuses({"in.gguf", mode, "-o", "in.gguf", "--merge", "--force"}, {"same file"});
+    folder.refuses({"in.gguf", mode, "-o", "absent/out.gguf", "--merge"}, {"create the folder"});
+    std::filesystem::create_symlink("in.gguf", folder / "link.gguf");
+    folder.refuses({"link.gguf", mode, "-i", "--set", "general.name=B"}, {"symbolic link"});
+    folder.refuses_usage(edit_with({mode, "--remove", ""}), {"--remove", "empty"});
+
+    folder.succeeds(edit_with({mode, "--merge", "--force"}));
+    CHECK((read_file(folder / "out.gguf") == read_file(folder / "in.gguf")) == (mode != "--dry-run"));
 }
 
 TEST_CASE("a dry run, or an edit that changes nothing, leaves the folder alone", "[edit]") {
@@ -153,7 +233,7 @@ TEST_CASE("control bytes in keys and values do not reach the terminal", "[edit]"
     Model model = model_with_keys();
     model.metadata.set("evil.\x1b[2J", "\x1b]0;title\a\r\xc2\x9b");
     const Workspace folder("gguf-edit", model);
-    for (const Words& more : {Words{"--remove", "evil.*"}, Words{"--remove", "evil.*", "--json"}}) {
+    for (const Words& more : {Words{"--remove", "evil.*"}, Words{"--remove", "evil.*", "--json", "--force"}}) {
         const std::string text = folder.succeeds(edit_with(more)).out;
         check_contains(text, {"evil.", "title"});
         CHECK(text.find_first_of("\x1b\a\r\x9b") == std::string::npos);

@@ -123,6 +123,32 @@ TEST_CASE("each of llama.cpp's rules is a fault in a model for it") {
     CHECK(inspector.verdicts(1).at("llama.cpp 9222") == "no");
 }
 
+TEST_CASE("a tokenizer that llama.cpp cannot load is a fault") {
+    Model sound = sound_model();
+    sound.metadata.set("tokenizer.ggml.model", "gpt2");
+    sound.metadata.set("tokenizer.ggml.pre", "gpt-2");
+    sound.metadata.set_array("tokenizer.ggml.tokens", Words{"a", "b", "c", "d", "e", "f", "g", "ab"});
+    sound.metadata.set_array("tokenizer.ggml.merges", Words{"a b"});
+    const Inspector inspector;
+    sound.write(inspector / "sound.gguf");
+    CHECK(inspector.json({"check", "sound.gguf"})["faults"].count() == 0);
+    for (const Words& edit : std::vector<Words>{
+             {"--set", "pre=nonsense", "newer than llama.cpp"},
+             {"--set", "model=nonsense", "no known tokenizer"},
+             {"--remove", "tokens", "tokens is missing"},
+             {"--remove", "merges", "needs tokenizer.ggml.merges"},
+             {"--set", "add_bos_token:u32=1", "add_bos_token is not a bool"},
+             {"--set", "add_sep_token:u32=1", "add_sep_token is not a bool"},
+             {"--set", "eos_token_id:i32=1", "eos_token_id is not a uint32"},
+             {"--set", "token_type:i32[]=[1]", "1 values for 8 tokens"},
+             {"--set", R"(tokens=["a", "a", "b", "b", "c", "d", "e", "f"])", "tokens 0 and 1 are all"},
+         }) {
+        inspector.run_program("gguf-edit",
+                              {"sound.gguf", "-o", "m.gguf", "--force", edit[0], "tokenizer.ggml." + edit[1]});
+        check_contains(inspector.text({"check", "m.gguf"}, 1), {edit[2], "1 fault,", "llama.cpp 9222  no"});
+    }
+}
+
 TEST_CASE("a layer that lacks what the others have is a doubt, unless it is of another kind") {
     Model model = sound_model({.blocks = 3});
     model.tensor("blk.1.ffn_up.weight").name = "blk.1.ffn_up_exps.weight";

@@ -56,6 +56,24 @@ TEST_CASE("each tensor's error is that of a plain sum, with and without an imatr
     }
 }
 
+TEST_CASE("long values are shown where they first differ") {
+    const auto model_with = [](const std::string& word, std::size_t numbers) {
+        Metadata metadata;
+        metadata.set("text", std::string(100, 'x') + " if " + word + std::string(100, 'y'));
+        Words tokens(300, "same");
+        tokens[200] = word;
+        metadata.set_array("tokens", tokens);
+        metadata.set_array("numbers", std::vector<std::int32_t>(numbers, 7));
+        return gguf_of({}, metadata);
+    };
+    const Inspector inspector(model_with("oak", 50));
+    write_file(inspector / "b.gguf", model_with("elm", 51));
+    check_contains(inspector.text({"compare", "m.gguf", "b.gguf"}),
+                   {"xx if oakyy", "xx if elmyy", "(207 bytes, differs at byte 104)",
+                    R"([..., "same", "oak", ...] (differs at element 200))", R"([..., "same", "elm", ...])",
+                    "[..., 7] (differs at element 50)", "[..., 7, 7] (differs at element 50)"});
+}
+
 TEST_CASE("errors hold for weights whose squares no float can hold") {
     const float size = GENERATE(0x1p-100F, 1.0F, 0x1p100F);
     const Inspector inspector(gguf_of({{"w", {8}, 0, bytes_of<float>({3 * size, 0, 0, 0, 0, 0, 0, 4 * size})}}));

@@ -305,6 +305,17 @@ TEST_CASE("control bytes from a file never reach the terminal") {
     }
 }
 
+TEST_CASE("a leading zero does not make a number octal") {
+    const Inspector inspector(sound_model({.type = "Q8_0"}));
+    for (Words words :
+         {Words{"memory", "m.gguf", "--ctx", "1024"}, Words{"tensor", "m.gguf", "output.weight", "--block", "10"},
+          Words{"tensor", "m.gguf", "output.weight", "--bins", "10"}}) {
+        const std::string plain = inspector.text(words);
+        words.back().insert(0, "0");
+        CHECK(inspector.text(words) == plain);
+    }
+}
+
 TEST_CASE("wrong usage has status 2, and says what is right") {
     const Inspector inspector(sound_model({.type = "Q8_0"}));
     const std::string before = read_file(inspector / "m.gguf");
@@ -321,6 +332,14 @@ TEST_CASE("wrong usage has status 2, and says what is right") {
              {{"tensor", "m.gguf", "output.weight", "--npy", "m.gguf"}, "must end in .npy"},
              {{"compare", "m.gguf", "m.gguf", "--html", "m.gguf"}, "must end in .html"},
              {{"compare", "m.gguf", "m.gguf", "--max-error", "nan"}, "finite"},
+             {{"compare", "m.gguf", "m.gguf", "--max-error", ""}, "after --max-error is empty"},
+             {{"compare", "m.gguf", "m.gguf", "--imatrix=", "--json"}, "after --imatrix= is empty"},
+             {{"hash", "m.gguf", "--check", ""}, "after --check is empty"},
+             {{"m.gguf", "--get", ""}, "after --get is empty"},
+             {{"m.gguf", "--tensors", ""}, "after --tensors is empty"},
+             {{""}, "first argument is empty"},
+             {{"memory", "m.gguf", "--ctx", "0x400"}, "whole number"},
+             {{"tensor", "m.gguf", "output.weight", "--block", "-1"}, "whole number"},
          }) {
         check_contains(inspector.text(arguments, 2), {"error: ", part});
     }

@@ -81,6 +81,10 @@ TEST_CASE("ids may be given as people paste them") {
                                                {"1,2", "3"},
                                                {"[1-2]", "3"},
                                                {"tensor([[1, 2, 3]])"},
+                                               {"tensor([[1, 2, 3]], device='cuda:0', dtype=torch.int32)"},
+                                               {"array([1, 2, 3], dtype=int32)"},
+                                               {"tf.Tensor([[1 2 3]], shape=(1,", "3), dtype=int32)"},
+                                               {"[np.int64(1), np.int64(2), np.uint16(3)]"},
                                                {"\uFEFF[\r\n 1,\r\n\r\n 2, 3\r\n]"}}) {
         Words arguments = ids;
         arguments.emplace_back("--ids");
@@ -89,7 +93,7 @@ TEST_CASE("ids may be given as people paste them") {
     CHECK(probe.out({"[]"}) == "0 tokens: \"\"\n");
     probe.refuses_usage({"in.gguf", "267"}, {"in.gguf", "no token 267", "0 to 266"});
     probe.refuses_usage({"in.gguf", "0-99999999999"}, {"no token 99999999999"});
-    for (const char* word : {"hi", "3-1", "-1", "1.5", "1-", "99999999999999999999999"}) {
+    for (const char* word : {"hi", "3-1", "-1", "1.5", "1-", "...", "max=3", "99999999999999999999999"}) {
         probe.refuses_usage({"in.gguf", word}, {word});
     }
 }
@@ -117,7 +121,10 @@ TEST_CASE("--encode obeys its switches, and takes any text as it is") {
     const Probe probe(model);
     CHECK(probe.out({"--encode", "hi</s>", "--ids"}) == "[1, 266, 2]\n");
     CHECK(probe.out({"--encode", "hi</s>", "--ids", "--no-bos", "--no-parse-special"}) == "[266, 66, 53, 121, 68]\n");
-    CHECK(probe.out({"--encode", "", "--ids", "--no-bos"}) == "[]\n");
+    probe.refuses_usage({"in.gguf", "--encode", ""}, {"--encode", "empty"});
+    probe.refuses_usage({"in.gguf", "--find=", "--json"}, {"--find", "empty"});
+    write_file(probe / "nothing", "");
+    CHECK(probe.out({"--encode-file", "nothing", "--ids", "--no-bos"}) == "[]\n");
     for (const std::string text : {"{}", "[a,b]", "%%", "-5", "--json", "a\\n", "\xFF\r\n"}) {
         CHECK(probe.out({"--text", "--clean", "--no-bos", "--encode", text}) == text);
     }

@@ -1,6 +1,7 @@
 // Metadata values for people, for scripts and as JSON.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,9 @@ std::string type_text(const MetadataEntry& entry);
 // Cut to part of a line, but not yet made printable.
 std::string brief_value(const MetadataEntry& entry);
 std::string brief_text(std::string_view text);
+
+// Two unequal values, each cut so that the first difference shows, with what leads up to it.
+std::array<std::string, 2> brief_difference(const MetadataEntry& a, const MetadataEntry& b);
 
 // A string's own bytes. Anything else is lines: a number, or an array's elements with their strings made printable.
 std::string raw_value(const MetadataEntry& entry);

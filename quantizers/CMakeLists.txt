@@ -1,5 +1,9 @@
 set(CMAKE_UNITY_BUILD OFF) # Each kernel file switches its instructions on and off.
 
+if(QUANTLANE_SANITIZE)
+    add_compile_options(-O1) # Unoptimised, the kernels would take many minutes to test.
+endif()
+
 embed_tables(${PROJECT_BINARY_DIR}/generated/patterns patterns/planes.txt)
 
 add_library(quantlane_quantizers STATIC codec.cpp gpu/gpu_codec.cpp gpu/gpu_matrix.cpp patterns/patterns.cpp

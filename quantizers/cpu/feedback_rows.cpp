@@ -3,33 +3,14 @@
 #include <vector>
 
 #include "quantizers/cpu/encoders.h"
+#include "quantizers/cpu/rerounders.h"
 #include "quantizers/cpu/tiles.h"
-#include "quantizers/feedback/rounding.h"
 
 namespace quantlane::QUANTLANE_BACKEND {
 namespace {
 
-struct Rerounder {
-    void (*round)(Ints* words, int group, int candidate, GroupTrial& trial);
-    int group;
-    ByEffort<int> candidates;
-};
-
-template <class Format>
-constexpr Rerounder rerounder_of() {
-    if constexpr (requires { Rerounding<Format>::candidates; }) {
-        return {&Rerounding<Format>::round, Format::group, Rerounding<Format>::candidates};
-    } else {
-        return {};
-    }
-}
-
-template <class... Formats>
-constexpr auto rerounders_of(FormatList<Formats...> /*registry*/) {
-    return std::array{rerounder_of<Formats>()...};
-}
-
-constexpr auto rerounders = rerounders_of(blocks::All());
+constexpr Rerounders other_rerounders =
+    rerounders_of<blocks::Symmetric, blocks::Affine, blocks::Ternary>(blocks::All());
 
 // The allocator is compiled without our instructions, so it must be told how vectors are aligned.
 struct alignas(sizeof(Floats)) Column {
@@ -41,6 +22,7 @@ public:
     TileEncoder(const Feedback& feedback, Effort effort)
         : type_(feedback.type()),
           place_(place_of(type_)),
+          rerounder_(grid_encoders[place_] != nullptr ? grid_rerounders[place_] : other_rerounders[place_]),
           order_(feedback.order()),
           effort_(effort),
           memory_(3 * order_.size()),
@@ -59,8 +41,8 @@ public:
             Ints words[most_block_words];
             walk_.pull(0, first, type_.block_weights);
             search(first, words);
-            for (int done = 0; done < type_.block_weights; done += rerounders[place_].group) {
-                walk_.pull(first, first + done, rerounders[place_].group);
+            for (int done = 0; done < type_.block_weights; done += rerounder_.group) {
+                walk_.pull(first, first + done, rerounder_.group);
                 loss = loss + round_again(first + done, words);
             }
             store(words, used, blocks + type_.bytes_for(order_[first]));
@@ -83,23 +65,22 @@ private:
 
     // Keeps each lane's best candidate, and returns its loss.
     Floats round_again(std::size_t first, Ints* words) const {
-        const Rerounder& rerounder = rerounders[place_];
         const int word_count = (type_.block_bytes + 3) / 4;
-        const int group = static_cast<int>(order_[first] % type_.block_weights) / rerounder.group;
+        const int group = static_cast<int>(order_[first] % type_.block_weights) / rerounder_.group;
         Ints plain[most_block_words];
         std::memcpy(plain, words, word_count * sizeof(Ints));
         Floats least = infinity;
-        for (int candidate = 0; candidate < rerounder.candidates.at(effort_); ++candidate) {
+        for (int candidate = 0; candidate < rerounder_.candidates.at(effort_); ++candidate) {
             Ints tried[most_block_words];
             std::memcpy(tried, plain, word_count * sizeof(Ints));
             GroupTrial trial(walk_, first, type_.block_weights);
-            rerounder.round(tried, group, candidate, trial);
+            rerounder_.round(tried, group, candidate, trial);
             const Mask better = trial.loss() < least;
             least = select(better, trial.loss(), least);
             for (int word = 0; word < word_count; ++word) {
                 words[word] = select(better, tried[word], words[word]);
             }
-            for (int k = 0; k < rerounder.group; ++k) {
+            for (int k = 0; k < rerounder_.group; ++k) {
                 walk_.errors[first + k] = select(better, trial.error(k), walk_.errors[first + k]);
             }
         }
@@ -116,6 +97,7 @@ private:
 
     const TensorType& type_;
     std::size_t place_;
+    Rerounder rerounder_;
     std::span<const std::uint32_t> order_;
     Effort effort_;
     std::vector<Column> memory_;

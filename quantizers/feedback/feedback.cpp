@@ -19,10 +19,8 @@ template <class Format>
 constexpr Grain grain_of() {
     if constexpr (std::derived_from<Format, blocks::Grid>) {
         return {Format::group, 8};
-    } else if constexpr (std::derived_from<Format, blocks::Fp4>) {
-        return {};
-    } else if constexpr (std::derived_from<Format, blocks::Symmetric> || std::derived_from<Format, blocks::Affine> ||
-                         Format::type.planes > 0) {
+    } else if constexpr ((std::derived_from<Format, blocks::Symmetric> && !std::derived_from<Format, blocks::Fp4>) ||
+                         std::derived_from<Format, blocks::Affine> || Format::type.planes > 0) {
         return {Format::group, 1};
     } else {
         return {};

@@ -30,7 +30,8 @@ TEST_CASE("under Node, the WebAssembly build encodes, decodes and multiplies to 
     const std::vector<float> values = make_weights(Shape::uneven_groups, length, 5);
     std::vector<std::string> vectors;
     std::string expected;
-    const auto add = [&](std::string_view call, std::string_view types, std::string arguments, std::string result) {
+    const auto add = [&](std::string_view call, std::string_view types, std::string_view arguments,
+                         std::string_view result) {
         vectors.push_back(
             fmt::format(R"({{"name": "{0} {1}", "call": "quantlane_{0}", "args": [{2}], "expected": {3}}})", call,
                         types, arguments, result));

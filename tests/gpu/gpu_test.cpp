@@ -119,6 +119,7 @@ TEST_CASE("a batch on the GPU encodes what its outputs share once, and writes th
     const Job job(1200);
     const std::vector<std::string> names{"Q4_0", "Q8_0", "Q4_0", "F16", "F32"};
     std::vector<Output> outputs;
+    outputs.reserve(names.size());
     for (const std::string& name : names) {
         outputs.emplace_back(*job.source, make_plan(*job.source, preset_named(name), {.pure = true}),
                              job.folder / std::to_string(outputs.size()), Effort::fast);

@@ -46,7 +46,7 @@ void apply_keys(Metadata& metadata, std::string_view architecture, std::string_v
             metadata.erase(key);
             continue;
         }
-        const std::string_view usual_type = is_plain_text(sides[1]) ? "string" : "u32";
+        const std::string_view usual_type = apparent_type(sides[1]) == KeyType() ? "string" : "u32";
         metadata.set(
             parse_entry(key, KeyType::named(name.size() > 1 ? name[1] : usual_type).value_or(KeyType{}), sides[1]));
     }

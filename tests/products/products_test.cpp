@@ -98,7 +98,7 @@ TEST_CASE("a product of the wrong types or sizes is refused") {
     std::vector<float> results(bytes.size());
     const Backend backend = fastest_backend();
     CHECK_NOTHROW(multiply(weights, activations, results, backend));
-    CHECK_THROWS(multiply(activations, weights, results, backend));
+    CHECK_THROWS(multiply(weights, weights, results, backend));
     CHECK_THROWS(multiply(weights, activations, std::span(results).subspan(1), backend));
     CHECK_THROWS(multiply({weights.type, bytes, 512}, activations, results, backend));
     CHECK_THROWS(multiply({weights.type, bytes, 0}, {activations.type, bytes, 0}, results, backend));

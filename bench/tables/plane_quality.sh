@@ -1,23 +1,23 @@
 # What each number of planes costs a real model, beside the stock types of similar size.
 # shellcheck shell=bash disable=SC2154 # bench/run sources this file after bench/lib/common.sh.
 
+# llama.cpp cannot load ternary planes, so gguf-eval scores them all.
 plane_quality_table() {
-    # shellcheck source=bench/tables/quality.sh
-    source "$root/bench/tables/quality.sh"
-    local model=${MODELS:-distilgpt2} file=$in_memory/output.gguf preset size
+    local model=${MODELS:-gpt2} chunks=${CHUNKS:-16} presets files=() preset file score
+    read -ra presets <<<"${PRESETS-TQ1P IQ2_XXS IQ3_S TQ2P IQ4_XS Q5_K TQ3P Q6_K TQ4P Q8_0}"
     prepare_model "$model"
-    prepare_logits "$model"
+    for preset in "${presets[@]}"; do
+        files+=("$in_memory/$preset")
+        "$bin/quantize" "$(f16_of "$model")" -o "${files[-1]}" --type "$preset" --imatrix "$(imatrix_of "$model")" \
+            --pure --token-embedding-type f16 --output-tensor-type f16 --quiet
+    done
     heading "TQ{K}P beside stock types" \
         "$model with an imatrix, over $((chunks * 255)) tokens. The embedding and head stay in F16." \
         Type MB "KL divergence"
-    for preset in ${PRESETS-TQ1P IQ2_XXS IQ3_S TQ2P IQ4_XS Q5_K TQ3P Q6_K TQ4P Q8_0}; do
-        "$bin/quantize" "$(f16_of "$model")" -o "$file" --type "$preset" --imatrix "$(imatrix_of "$model")" \
-            --pure --token-embedding-type f16 --output-tensor-type f16 --quiet
-        size=$(stat -c %s "$file")
-        # llama.cpp cannot load ternary planes, so it scores every file in decoded form.
-        "$bin/quantize" "$file" -o "$in_memory/decoded.gguf" --type f32 --quiet
-        row "$preset" "$(calculate %.1f "$size / 1e6")" \
-            "$(divergence "$model" "$in_memory/decoded.gguf")"
-        rm "$file" "$in_memory/decoded.gguf"
-    done
+    "$bin/gguf-eval" "${files[@]}" --base "$(f16_of "$model")" --text "$cache/text/scoring.txt" --chunks "$chunks" \
+        --threads "$threads" | awk '/^model / { file = $2 } /^KL divergence/ { print file, $3 }' |
+        while read -r file score; do
+            row "${file##*/}" "$(calculate %.1f "$(stat -c %s "$file") / 1e6")" "$score"
+        done
+    rm "${files[@]}"
 }

@@ -49,6 +49,8 @@ TEST_CASE("kills at 50 seeded points resume to the same bytes", "[resume]") {
                           "--out-dir", "out",    "--json",    "--split-max-size", "200K"};
     // Every call that changes a file. The few that are not writes would rarely be drawn among the writes.
     std::vector<SystemCall> steps = workspace.calls_of("pwrite64,ftruncate,fsync,/^unlink,/^rename", arguments);
+    // clang's OpenMP keeps a file of its own.
+    std::erase_if(steps, [](const SystemCall& call) { return call.line.find("__KMP_") != std::string::npos; });
     const auto writes_end = std::stable_partition(steps.begin(), steps.end(),
                                                   [](const SystemCall& call) { return call.name == "pwrite64"; });
     const std::span<const SystemCall> writes(steps.begin(), writes_end);

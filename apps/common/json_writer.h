@@ -40,7 +40,7 @@ public:
         } else if constexpr (std::convertible_to<const T&, std::string_view>) {
             return string(item);
         } else if constexpr (requires { item.native(); }) {
-            return string(item.native());
+            return string(item.string());
         } else if constexpr (std::ranges::range<T>) {
             begin_array(Layout::one_line);
             for (const auto& element : item) {

@@ -5,6 +5,8 @@
 #include <new>
 #include <system_error>
 
+#include "formats/io/terminal.h"
+
 namespace quantlane {
 namespace {
 
@@ -27,6 +29,7 @@ int run_program(const std::function<void()>& body) noexcept {
 }
 
 int run_checker(const std::function<Verdict()>& body) noexcept {
+    prepare_standard_streams();
     try {
         const Verdict verdict = body();
         if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -1,7 +1,6 @@
 #include "apps/gguf_inspect/describe_command.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -11,6 +10,7 @@
 #include "apps/common/value_text.h"
 #include "apps/gguf_inspect/problems.h"
 #include "apps/gguf_inspect/summary_report.h"
+#include "lib/inspect/shell_pattern.h"
 
 namespace quantlane {
 namespace {
@@ -18,10 +18,10 @@ namespace {
 using TensorList = std::vector<const InspectedTensor*>;
 
 TensorList matching_tensors(const InspectedModel& model, const std::string& pattern) {
-    const std::string anywhere = "*" + pattern + "*";
+    const ShellPattern anywhere("*" + pattern + "*");
     TensorList tensors;
     for (const InspectedTensor& tensor : model.tensors()) {
-        if (fnmatch(anywhere.c_str(), tensor.name.c_str(), 0) == 0) {
+        if (anywhere.matches(tensor.name)) {
             tensors.push_back(&tensor);
         }
     }

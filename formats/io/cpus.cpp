@@ -1,10 +1,14 @@
 #include "formats/io/cpus.h"
 
+#ifdef __linux__
 #include <sched.h>
+#endif
 
 #include <algorithm>
 
 namespace quantlane {
+
+#ifdef __linux__
 
 int current_cpu() {
     return std::max(sched_getcpu(), 0);
@@ -26,5 +30,16 @@ void move_to_cpu(int origin, int steps) {
         sched_setaffinity(0, sizeof allowed, &allowed);
     }
 }
+
+#else
+
+// Elsewhere the scheduler is left alone.
+int current_cpu() {
+    return 0;
+}
+
+void move_to_cpu(int /*origin*/, int /*steps*/) {}
+
+#endif
 
 }  // namespace quantlane

@@ -1,18 +1,16 @@
 #include "formats/io/huge_pages.h"
 
-#include <sys/mman.h>
-
 #include <new>
+
+#include "formats/io/os.h"
 
 namespace quantlane {
 
 std::byte* allocate_huge(std::size_t bytes) {
     const std::size_t whole_pages = (bytes + huge_page_bytes - 1) / huge_page_bytes * huge_page_bytes;
-    void* memory = operator new (whole_pages, std::align_val_t{huge_page_bytes});
-#ifdef MADV_HUGEPAGE
-    madvise(memory, whole_pages, MADV_HUGEPAGE);
-#endif
-    return static_cast<std::byte*>(memory);
+    auto* memory = static_cast<std::byte*>(operator new (whole_pages, std::align_val_t{huge_page_bytes}));
+    os::prefer_huge_pages({memory, whole_pages});
+    return memory;
 }
 
 void free_huge(void* memory) noexcept {

@@ -1,12 +1,10 @@
 #include "formats/io/input_stream.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cerrno>
 #include <system_error>
 
 #include "formats/error.h"
+#include "formats/io/os.h"
 
 namespace quantlane {
 
@@ -17,7 +15,7 @@ bool InputStream::is_stream(const std::filesystem::path& path) {
 
 InputStream::InputStream(const std::filesystem::path& path)
     : name_(path == "-" ? "standard input" : path.string()),
-      descriptor_(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+      descriptor_(path == "-" ? os::open_standard_input() : os::open_pipe(path)) {
     if (descriptor_ < 0) {
         const std::string reason = std::generic_category().message(errno);
         throw Error(name_, "cannot open: " + reason, "check the pipe and its permissions");
@@ -25,19 +23,16 @@ InputStream::InputStream(const std::filesystem::path& path)
 }
 
 InputStream::~InputStream() {
-    ::close(descriptor_);
+    os::close(descriptor_);
 }
 
 std::size_t InputStream::read_some(std::span<char> bytes) const {
-    for (;;) {
-        if (const ssize_t count = ::read(descriptor_, bytes.data(), bytes.size()); count >= 0) {
-            return static_cast<std::size_t>(count);
-        }
-        if (errno != EINTR) {
-            const std::string reason = std::generic_category().message(errno);
-            throw Error(name_, "cannot read: " + reason, "check what it is connected to");
-        }
+    const std::int64_t count = os::read_some(descriptor_, std::as_writable_bytes(bytes));
+    if (count < 0) {
+        const std::string reason = std::generic_category().message(errno);
+        throw Error(name_, "cannot read: " + reason, "check what it is connected to");
     }
+    return static_cast<std::size_t>(count);
 }
 
 }  // namespace quantlane

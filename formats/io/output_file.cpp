@@ -1,11 +1,6 @@
 #include "formats/io/output_file.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -16,6 +11,7 @@
 #include "formats/error.h"
 #include "formats/gguf/reader.h"
 #include "formats/io/input_file.h"
+#include "formats/io/os.h"
 
 namespace quantlane {
 namespace {
@@ -36,7 +32,8 @@ bool starts_as(const FileKind& kind, const InputFile& file) {
 }
 
 // Returns the permissions of the file that will be replaced, if there is one.
-std::optional<mode_t> check_destination(const fs::path& path, std::span<const fs::path> inputs, const FileKind& kind) {
+std::optional<fs::perms> check_destination(const fs::path& path, std::span<const fs::path> inputs,
+                                           const FileKind& kind) {
     const auto refusal = [&](std::string_view cause, std::string_view remedy = choose_another) {
         return Error(path.string(), cause, remedy);
     };
@@ -45,44 +42,34 @@ std::optional<mode_t> check_destination(const fs::path& path, std::span<const fs
             throw refusal(fmt::format("the output is the same file as the input {}", input.string()));
         }
     }
-    struct stat old {};
-    const bool exists = lstat(path.c_str(), &old) == 0;
-    if (!exists && errno == ENAMETOOLONG) {
+    const std::optional<os::Status> old = os::status_of_name(path);
+    if (!old && errno == ENAMETOOLONG) {
         throw refusal(reason(ENAMETOOLONG));
     }
-    if (!path.has_filename() || S_ISDIR(old.st_mode)) {
+    if (!path.has_filename() || (old && old->type == fs::file_type::directory)) {
         throw refusal("the output is a folder", "give the name of a file");
     }
-    if (!exists) {
+    if (!old) {
         return std::nullopt;
     }
     // Replacing the link could break /dev/stdout, and replacing its target could corrupt a download cache.
-    if (S_ISLNK(old.st_mode)) {
+    if (old->type == fs::file_type::symlink) {
         throw refusal("the output is a symbolic link", "give the file that it points to, or remove the link");
     }
-    if (!S_ISREG(old.st_mode)) {
+    if (old->type != fs::file_type::regular) {
         throw refusal("the output is a device, pipe or socket, which cannot be read back and checked",
                       "give the name of a regular file");
     }
-    if (access(path.c_str(), W_OK) != 0) {
+    if (!os::is_writable(path)) {
         throw refusal(fmt::format("cannot replace the existing file: {}", reason(errno)),
                       "make it writable, or choose another output");
     }
     const bool has_extension = !kind.extension.empty() && path.extension() == kind.extension;
-    if (old.st_size > 0 && !has_extension && !starts_as(kind, InputFile(path))) {
+    if (old->size > 0 && !has_extension && !starts_as(kind, InputFile(path))) {
         throw refusal(fmt::format("the output would replace a file that is not {}", kind.name),
                       "choose another output, or remove the file");
     }
-    return old.st_mode & ACCESSPERMS;
-}
-
-// Makes a rename survive a power cut. Some file systems cannot, and the new file is in place either way.
-void sync_folder(const fs::path& folder) {
-    const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        fsync(descriptor);
-        close(descriptor);
-    }
+    return old->permissions;
 }
 
 }  // namespace
@@ -90,11 +77,11 @@ void sync_folder(const fs::path& folder) {
 OutputFile::OutputFile(fs::path path, std::uint64_t size, std::span<const fs::path> inputs, Staging staging,
                        std::uint64_t space_promised, const FileKind& kind)
     : path_(std::move(path)), folder_(path_.has_parent_path() ? path_.parent_path() : "."), size_(size) {
-    const std::optional<mode_t> old_permissions = check_destination(path_, inputs, kind);
+    const std::optional<fs::perms> old_permissions = check_destination(path_, inputs, kind);
     try {
         create(staging, inputs);
         if (old_permissions) {
-            fchmod(descriptor_, *old_permissions);  // Fails only where files have no permissions, as on FAT.
+            os::set_permissions(descriptor_, *old_permissions);
         }
         set_size(space_promised);
     } catch (...) {
@@ -111,32 +98,25 @@ fs::path OutputFile::staged_path() const {
     if (work_) {
         return work_->path();
     }
-    return temporary_ ? temporary_->path() : fs::path(fmt::format("/proc/self/fd/{}", descriptor_));
+    return temporary_ ? temporary_->path() : os::path_of_unnamed(descriptor_);
 }
 
 std::uint64_t OutputFile::space_needed() const {
-    struct stat status {};
-    fstat(descriptor_, &status);
-    return size_ - std::min(size_, static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE);
+    return size_ - std::min(size_, os::status_of(descriptor_).value_or(os::Status{}).bytes_on_disk);
 }
 
 void OutputFile::create(Staging staging, std::span<const fs::path> inputs) {
     work_ = staging == Staging::resumable ? WorkFile::hold(path_, "partial", inputs) : nullptr;
     if (work_) {
         // A copy, so that commit() can check the close and still hold the lock.
-        descriptor_ = fcntl(work_->descriptor(), F_DUPFD_CLOEXEC, 0);
+        descriptor_ = os::duplicate(work_->descriptor());
         require(descriptor_ >= 0, "open");
         return;
     }
-    if (staging != Staging::named) {
-        descriptor_ = open(folder_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
-        if (access(staged_path().c_str(), R_OK) == 0) {
-            return;
-        }
-        discard();
+    descriptor_ = staging == Staging::named ? -1 : os::create_unnamed(folder_);
+    if (descriptor_ < 0) {
+        descriptor_ = os::create_new(temporary_.emplace(folder_).path());
     }
-    descriptor_ =
-        open(temporary_.emplace(folder_).path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
     if (descriptor_ < 0) {
         const int error_number = errno;
         throw Error(folder_.string(), fmt::format("cannot create the output in this folder: {}", reason(error_number)),
@@ -146,37 +126,34 @@ void OutputFile::create(Staging staging, std::span<const fs::path> inputs) {
 
 // Space is checked, not reserved. On tmpfs, reserving allocates every page on one thread: a third of a fast run.
 void OutputFile::set_size(std::uint64_t space_promised) {
-    rlimit limit{};
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ > limit.rlim_cur) {
-        throw Error(path_.string(),
-                    fmt::format("{}: the output needs {} bytes, but files are limited to {}", reason(EFBIG), size_,
-                                limit.rlim_cur),
-                    "raise the limit with ulimit -f");
+    if (const std::optional<std::uint64_t> limit = os::file_size_limit(); limit && size_ > *limit) {
+        throw Error(
+            path_.string(),
+            fmt::format("{}: the output needs {} bytes, but files are limited to {}", reason(EFBIG), size_, *limit),
+            "raise the limit with ulimit -f");
     }
-    struct statvfs disk {};
-    const bool space_is_known = fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0;
-    const std::uint64_t free_bytes =
-        std::max(std::uint64_t{disk.f_bavail} * disk.f_frsize, space_promised) - space_promised;
-    if (space_is_known && space_needed() > free_bytes) {
+    const std::optional<std::uint64_t> space = os::free_space(folder_);
+    const std::uint64_t free_bytes = std::max(space.value_or(0), space_promised) - space_promised;
+    if (space && space_needed() > free_bytes) {
         throw Error(path_.string(),
                     fmt::format("{}: the output needs {} bytes, but {} are free{}", reason(ENOSPC), space_needed(),
                                 free_bytes, space_promised > 0 ? " beside the files before it" : ""),
                     "free some space, or choose another disk");
     }
-    require(ftruncate(descriptor_, static_cast<off_t>(size_)) == 0, "set the size of");
+    require(os::resize(descriptor_, size_), "set the size of");
 }
 
 void OutputFile::write(std::uint64_t offset, std::span<const std::byte> bytes) {
     require(write_at(descriptor_, offset, bytes), "write");
     // The disk works while we do, so the final sync is short. That sync reports any failure.
     if (written_.fetch_add(bytes.size()) % write_back_interval + bytes.size() >= write_back_interval) {
-        sync_file_range(descriptor_, 0, static_cast<off_t>(offset), SYNC_FILE_RANGE_WRITE);
+        os::start_write_back(descriptor_, offset);
     }
 }
 
 void OutputFile::sync() {
     if (written_at_sync_ != written_.load()) {
-        require(fsync(descriptor_) == 0, "sync");
+        require(os::sync(descriptor_), "sync");
         written_at_sync_ = written_;
     }
 }
@@ -185,20 +162,18 @@ void OutputFile::commit() {
     sync();
     if (!work_ && !temporary_) {
         // A link cannot replace a file, so the final name comes by a rename here too.
-        const fs::path unnamed = staged_path();
-        const fs::path& named = temporary_.emplace(folder_).path();
-        require(linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, named.c_str(), AT_SYMLINK_FOLLOW) == 0, "name");
+        require(os::name_unnamed(descriptor_, temporary_.emplace(folder_).path()), "name");
     }
-    require(close(std::exchange(descriptor_, -1)) == 0, "close");
-    require(work_ ? work_->rename_to(path_) : rename(temporary_->path().c_str(), path_.c_str()) == 0, "name");
+    require(os::close(std::exchange(descriptor_, -1)), "close");
+    require(work_ ? work_->rename_to(path_) : os::rename(temporary_->path(), path_), "name");
     work_.reset();
     temporary_.reset();
-    sync_folder(folder_);
+    os::sync_folder(folder_);  // So that the rename survives a power cut.
 }
 
 void OutputFile::discard() {
     if (descriptor_ >= 0) {
-        close(std::exchange(descriptor_, -1));
+        os::close(std::exchange(descriptor_, -1));
     }
 }
 

@@ -1,43 +1,38 @@
 #include "formats/io/temporary_name.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <random>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
 #include "formats/error.h"
+#include "formats/io/os.h"
 
 namespace quantlane {
 namespace {
 
+using NativeName = const std::filesystem::path::value_type*;
+
 // A signal handler can neither lock nor allocate, so this list only grows.
 struct LiveName {
-    std::atomic<const char*> path;
+    std::atomic<NativeName> path;
     bool worth_resuming;
     std::string shown;
     LiveName* next;
 };
 std::atomic<LiveName*> live_names;
 
-std::atomic<const char*>* add_live_name(const char* path, bool worth_resuming) {
-    auto* name = new LiveName{path, worth_resuming, printable(path), live_names};
+std::atomic<NativeName>* add_live_name(const std::filesystem::path& path, bool worth_resuming) {
+    auto* name = new LiveName{path.c_str(), worth_resuming, printable(path.string()), live_names};
     while (!live_names.compare_exchange_weak(name->next, name)) {
     }
     return &name->path;
 }
 
-void tell(std::string_view text) {
-    if (!text.empty()) {
-        std::ignore = write(STDERR_FILENO, text.data(), text.size());
-    }
-}
-
 void tell_of_kept_names() {
+    constexpr auto tell = os::write_to_standard_error;
     constexpr int most_shown = 8;
     int kept = 0;
     for (const LiveName* name = live_names; name != nullptr; name = name->next) {
@@ -45,7 +40,7 @@ void tell_of_kept_names() {
             continue;
         }
         if (kept == 1) {
-            tell(isatty(STDERR_FILENO) != 0 ? "\n" : "");  // The cursor is at the end of a progress bar.
+            tell(os::standard_error_is_terminal() ? "\n" : "");  // The cursor is at the end of a progress bar.
             tell("interrupted: finished work is kept, and the same command resumes it; to give it up, delete ");
         } else {
             tell(", ");
@@ -56,38 +51,25 @@ void tell_of_kept_names() {
     tell(kept > 0 ? "\n" : "");
 }
 
-void remove_names_and_die(int number) {
+void remove_names() {
     for (const LiveName* name = live_names; name != nullptr; name = name->next) {
-        if (const char* path = name->path; path != nullptr && !name->worth_resuming) {
-            unlink(path);
+        if (const NativeName path = name->path; path != nullptr && !name->worth_resuming) {
+            os::remove(path);
         }
     }
-    std::signal(SIGPIPE, SIG_IGN);  // Ctrl-C also ends whatever reads standard error through a pipe.
     tell_of_kept_names();
-    std::signal(number, SIG_DFL);
-    std::raise(number);
-}
-
-void watch_signals() {
-    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU}) {
-        // An ignored signal stays ignored, as nohup expects.
-        struct sigaction current {};
-        if (sigaction(number, nullptr, &current) == 0 && current.sa_handler == SIG_DFL) {
-            std::signal(number, remove_names_and_die);
-        }
-    }
 }
 
 }  // namespace
 
 TemporaryName::TemporaryName(std::filesystem::path path, bool worth_resuming)
-    : path_(std::move(path)), live_name_(add_live_name(path_.c_str(), worth_resuming)) {
-    watch_signals();
+    : path_(std::move(path)), live_name_(add_live_name(path_, worth_resuming)) {
+    os::on_interruption(remove_names);
 }
 
 TemporaryName::~TemporaryName() {
     if (*live_name_ != nullptr) {
-        unlink(path_.c_str());
+        os::remove(path_.c_str());
     }
     release();
 }

@@ -26,7 +26,7 @@ private:
     static std::filesystem::path fresh_name_in(const std::filesystem::path& folder);
 
     std::filesystem::path path_;
-    std::atomic<const char*>* live_name_;
+    std::atomic<const std::filesystem::path::value_type*>* live_name_;
 };
 
 }  // namespace quantlane

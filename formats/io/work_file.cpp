@@ -1,11 +1,6 @@
 #include "formats/io/work_file.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <string>
@@ -13,21 +8,21 @@
 
 #include "formats/error.h"
 #include "formats/io/input_file.h"
+#include "formats/io/os.h"
 
 namespace quantlane {
 namespace {
 
 bool has_name(int descriptor, const std::filesystem::path& path) {
-    struct stat held {};
-    struct stat named {};
-    return fstat(descriptor, &held) == 0 && lstat(path.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
-           held.st_ino == named.st_ino;
+    const std::optional<os::Status> held = os::status_of(descriptor);
+    const std::optional<os::Status> named = os::status_of_name(path);
+    return held && named && held->device == named->device && held->number_on_device == named->number_on_device;
 }
 
 // Writing to a file that has a second name would change that one too.
 bool is_ordinary(int descriptor) {
-    struct stat status {};
-    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink <= 1;
+    const std::optional<os::Status> status = os::status_of(descriptor);
+    return status && status->type == std::filesystem::file_type::regular && status->names <= 1;
 }
 
 }  // namespace
@@ -50,17 +45,17 @@ std::unique_ptr<WorkFile> WorkFile::hold(const std::filesystem::path& output, st
         }
     }
     for (;;) {
-        const int descriptor = open(path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, DEFFILEMODE);
+        const int descriptor = os::open_or_create(path);
         if (descriptor < 0) {
             return nullptr;
         }
-        const int lock_error = flock(descriptor, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
+        const int lock_error = os::try_lock(descriptor) ? 0 : errno;
         const bool named = has_name(descriptor, path);  // Its last holder may have finished since it was opened.
         if (lock_error == 0 && named && is_ordinary(descriptor)) {
             return std::make_unique<WorkFile>(path, descriptor);
         }
-        const bool stuck = lock_error != EWOULDBLOCK && named && unlink(path.c_str()) != 0;
-        close(descriptor);
+        const bool stuck = lock_error != EWOULDBLOCK && named && !os::remove(path.c_str());
+        os::close(descriptor);
         if (lock_error == EWOULDBLOCK) {
             throw Error(output.string(), "another run is writing this output",
                         "wait for it to end, or choose another output");
@@ -74,41 +69,36 @@ std::unique_ptr<WorkFile> WorkFile::hold(const std::filesystem::path& output, st
 WorkFile::WorkFile(std::filesystem::path path, int locked_descriptor)
     : name_(std::move(path), /*worth_resuming=*/true),
       descriptor_(locked_descriptor),
-      inherited_(lseek(descriptor_, 0, SEEK_END) > 0) {}
+      inherited_(os::status_of(descriptor_).value_or(os::Status{}).size > 0) {}
 
 // The name goes while the lock is held. Afterwards it may be another run's.
 WorkFile::~WorkFile() {
     name_.release();
     if (!inherited_ && has_name(descriptor_, path())) {
-        unlink(path().c_str());
+        os::remove(path().c_str());
     }
-    close(descriptor_);
+    os::close(descriptor_);
 }
 
 bool WorkFile::rename_to(const std::filesystem::path& output) {
     name_.release();
     errno = ENOENT;  // If someone removed the file, and another run has made it anew.
-    return has_name(descriptor_, path()) && rename(path().c_str(), output.c_str()) == 0;
+    return has_name(descriptor_, path()) && os::rename(path(), output);
 }
 
 bool write_at(int descriptor, std::uint64_t offset, std::span<const std::byte> bytes) {
     for (std::size_t done = 0; done < bytes.size();) {
-        const ssize_t count =
-            pwrite(descriptor, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
-        if (count <= 0 && errno != EINTR) {
+        const std::int64_t count = os::write_some_at(descriptor, offset + done, bytes.subspan(done));
+        if (count <= 0) {
             return false;
         }
-        done += count > 0 ? static_cast<std::size_t>(count) : 0;
+        done += static_cast<std::size_t>(count);
     }
     return true;
 }
 
 void allow_many_open_files() {
-    rlimit limit{};
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    os::raise_open_file_limit();
 }
 
 }  // namespace quantlane

@@ -54,6 +54,11 @@ TEST_CASE("--tensors takes a pattern, and gives the offsets where the bytes are"
     const Inspector inspector(model);
     CHECK(listed(inspector.json({"m.gguf", "--tensors", "1.attn_[qk]"}), "name") ==
           Words{"blk.1.attn_q.weight", "blk.1.attn_k.weight"});
+    CHECK(listed(inspector.json({"m.gguf", "--tensors", "k.?.attn_[!a-u]*t"}), "name") ==
+          listed(inspector.json({"m.gguf", "--tensors", "attn_v"}), "name"));
+    for (const char* pattern : {"attn_[q", "ATTN_Q", "attn.q"}) {
+        check_contains(inspector.text({"m.gguf", "--tensors", pattern}, 1), {"no tensor's name matches"});
+    }
     CHECK(inspector.text({"--tensors", "m.gguf"}) == inspector.text({"m.gguf", "--tensors"}));
     check_contains(inspector.text({"m.gguf", "--tensors", "nothing"}, 1), {"no tensor's name matches nothing"});
 

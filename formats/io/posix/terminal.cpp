@@ -5,6 +5,8 @@
 
 namespace quantlane {
 
+void prepare_standard_streams() {}
+
 std::optional<std::size_t> terminal_columns() {
     constexpr std::size_t usual_columns = 80;
     winsize size{};

@@ -9,6 +9,9 @@ embed_tables(${PROJECT_BINARY_DIR}/generated/patterns patterns/planes.txt)
 add_library(quantlane_quantizers STATIC codec.cpp gpu/gpu_codec.cpp gpu/gpu_matrix.cpp patterns/patterns.cpp
     feedback/feedback.cpp products/products.cpp products/q8_k.cpp)
 target_link_libraries(quantlane_quantizers PUBLIC quantlane_formats PRIVATE PkgConfig::highway)
+if(MINGW)
+    target_sources(quantlane_quantizers PRIVATE mingw_fmaf.cpp)
+endif()
 if(NOT APPLE)
     # Only Highway's assertions are in its library, which is slow to load.
     target_link_options(quantlane_quantizers INTERFACE LINKER:--as-needed)
@@ -25,6 +28,10 @@ function(add_backend_objects target backend)
     if(NOT backend STREQUAL "scalar")
         target_compile_definitions(${target} PRIVATE
             HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=${highway_target_${backend}})
+    endif()
+    if(backend STREQUAL "neon" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+        # Highway's NEON vector has an empty constructor, before which g++ would drop the zeros of `Ints sums{}`.
+        target_compile_options(${target} PRIVATE -flifetime-dse=1)
     endif()
 endfunction()
 

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(quantlane VERSION 0.1.0 LANGUAGES C CXX)
+project(quantlane VERSION 0.1.0 DESCRIPTION "GGUF quantizer and toolkit" LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 
@@ -13,9 +13,13 @@ add_subdirectory(lib)
 add_subdirectory(capi)
 add_subdirectory(apps)
 add_subdirectory(samples)
-add_subdirectory(bench)
+include(cmake/Install.cmake)
 
-if(BUILD_TESTING)
+# The benchmarks and the tests need POSIX.
+if(UNIX)
+    add_subdirectory(bench)
+endif()
+if(UNIX AND BUILD_TESTING)
     enable_testing()
     add_subdirectory(tests)
 endif()

@@ -1,5 +1,6 @@
 add_library(quantlane SHARED blocks.cpp calls.cpp encode.cpp files.cpp gpu.cpp)
-target_include_directories(quantlane INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(quantlane::quantlane ALIAS quantlane)
+target_include_directories(quantlane INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(quantlane PRIVATE quantlane_lib)
 set_target_properties(quantlane PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib UNITY_BUILD ON)

@@ -22,6 +22,12 @@ set(CMAKE_C_STANDARD 99)
 # Contraction would fuse a multiply and an add on some machines only, and the output bytes would differ.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wpedantic -Wshadow)
 
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # On Windows g++ aligns the stack to 16 bytes only, yet spills wider vectors with aligned moves, which would crash.
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wa,-muse-unaligned-vector-move>)
+    add_link_options(LINKER:--stack,8388608) # For every thread, as on Linux.
+endif()
+
 # With -DCMAKE_UNITY_BUILD=ON, each folder of `target` is one unit. A first build then takes half the time.
 function(unify_by_folder target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <span>
 
+#include "apps/common/generate.h"
 #include "apps/common/parse_between.h"
 #include "apps/common/program.h"
 
@@ -53,7 +54,7 @@ inline void refuse_empty_values(std::span<const char* const> words) {
     }
 }
 
-// Adds --version and parses. Returns false if it has answered that or --help, and so nothing is left to do.
+// Adds --version and parses. Returns false if it has answered that, --help or --generate, and so nothing is left to do.
 inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv,
                                std::string (*version_details)() = nullptr) {
     app.set_version_flag("--version", [&app, version_details] {
@@ -61,6 +62,10 @@ inline bool parse_command_line(CLI::App& app, int argc, const char* const* argv,
                (version_details == nullptr ? "" : version_details());
     });
     refuse_empty_values({argv + std::min(argc, 1), argv + argc});
+    if (argc == 3 && std::string_view(argv[1]) == "--generate") {
+        print_text(generate(app, argv[2]));
+        return false;
+    }
     try {
         app.parse(argc, argv);
         return true;

@@ -5,12 +5,15 @@
 // cannot run. QUANTLANE_FUNCTION may be, so it is for functions in a back end's own namespace.
 //
 // QUANTLANE_UNROLL turns a field's positions into constants, and small arrays into registers.
+// QUANTLANE_KEEP_LOOP stops nvcc from unrolling, where that would take too many registers.
 #ifdef __CUDACC__
 #define QUANTLANE_INLINE __device__ __forceinline__
 #define QUANTLANE_FUNCTION __device__
 #define QUANTLANE_NOINLINE __device__ __noinline__
-#define QUANTLANE_UNROLL _Pragma("unroll 32")
+#define QUANTLANE_UNROLL _Pragma("unroll 64")
+#define QUANTLANE_KEEP_LOOP _Pragma("unroll 1")
 #else
+#define QUANTLANE_KEEP_LOOP
 #define QUANTLANE_INLINE [[gnu::always_inline]] inline
 #define QUANTLANE_FUNCTION
 #define QUANTLANE_NOINLINE [[gnu::noinline]]

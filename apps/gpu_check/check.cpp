@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <mutex>
 #include <random>
 #include <system_error>
 
@@ -39,22 +42,29 @@ private:
     fs::path path_;
 };
 
+// The least of three runs. Each writes a new file, whose removal is not timed.
+template <class Job>
+double seconds_for(const fs::path& folder, const Job& job) {
+    double least = INFINITY;
+    for (int run = 0; run < 3; ++run) {
+        const ScratchFile file(folder);
+        const auto start = std::chrono::steady_clock::now();
+        job(file.path());
+        least = std::min(least, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    return least;
+}
+
 struct Run {
     std::uint64_t checksum;
     double seconds;
 };
 
-template <class Job>
-double seconds_for(const Job& job) {
-    const auto start = std::chrono::steady_clock::now();
-    job();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-Run convert(const Source& source, const Plan& plan, const fs::path& path, gpu::Device* device) {
+Run convert(const Source& source, const Plan& plan, const fs::path& folder, gpu::Device* device) {
     Run run{};
-    run.seconds = seconds_for(
-        [&] { run.checksum = write_model(source, plan, path, {.gpu = device, .gpu_required = true}).checksum; });
+    run.seconds = seconds_for(folder, [&](const fs::path& path) {
+        run.checksum = write_model(source, plan, path, {.gpu = device, .gpu_required = true}).checksum;
+    });
     return run;
 }
 
@@ -62,6 +72,7 @@ Run convert(const Source& source, const Plan& plan, const fs::path& path, gpu::D
 void only_read_and_write(const Source& source, const Plan& plan, const fs::path& path) {
     OutputFile output(path, plan.layout.file_bytes, {});
     const Slabs slabs(plan);
+    std::mutex turn;  // Left to the kernel, taking turns is slower.
     run_in_parallel(slabs.size(), default_threads(), [&](Jobs& jobs) {
         std::vector<std::byte> bytes(slab_weights * sizeof(float));
         while (const auto job = jobs.take()) {
@@ -70,6 +81,7 @@ void only_read_and_write(const Source& source, const Plan& plan, const fs::path&
             const TensorType& from = *source.tensors()[tensor.source_index].type;
             source.read(tensor.source_index, from.bytes_for(slab.first_weight),
                         std::span(bytes).first(from.bytes_for(slab.weights)));
+            const std::scoped_lock own_turn(turn);
             output.write(slab.offset_in_file(tensor.output),
                          std::span(bytes).first(tensor.output.type->bytes_for(slab.weights)));
         }
@@ -95,16 +107,17 @@ int check_files(gpu::Device& device, const GpuCheckOptions& options, const Print
     const ScratchFile model_file(options.folder);
     const SampleModel sample(options.model);
     const Imatrix imatrix = sample.made_up_imatrix();
-    convert(sample, make_plan(sample, preset_named("F16")), model_file.path(), nullptr);
+    write_model(sample, make_plan(sample, preset_named("F16")), model_file.path(), {});
     const GgufSource model(model_file.path());
     print(fmt::format("\nA whole F16 file of {}, with an imatrix, on {}",
                       format_bytes(fs::file_size(model_file.path())), format_plural(default_threads(), "thread")));
     int failures = 0;
     for (const std::string_view preset : {"Q4_K_M", "IQ2_XS", "TQ3P"}) {
         const Plan plan = make_plan(model, preset_named(preset), {.imatrix = &imatrix});
-        const double floor = seconds_for([&] { only_read_and_write(model, plan, ScratchFile(options.folder).path()); });
-        const Run on_gpu = convert(model, plan, ScratchFile(options.folder).path(), &device);
-        const Run on_cpu = convert(model, plan, ScratchFile(options.folder).path(), nullptr);
+        const double floor =
+            seconds_for(options.folder, [&](const fs::path& path) { only_read_and_write(model, plan, path); });
+        const Run on_gpu = convert(model, plan, options.folder, &device);
+        const Run on_cpu = convert(model, plan, options.folder, nullptr);
         print(fmt::format("{:<9} GPU {}, CPU {}, reading and writing alone {}  {}", preset,
                           format_duration(on_gpu.seconds), format_duration(on_cpu.seconds), format_duration(floor),
                           on_gpu.checksum == on_cpu.checksum ? "same" : "DIFFERS"));

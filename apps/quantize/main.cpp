@@ -64,7 +64,7 @@ Placement place_as_asked(const Options& options) {
 
 Placement place_by_cost(const Options& options, std::span<const Output> outputs) {
     const PipelineOptions& pipeline = options.pipeline;
-    return place_job(estimate_cpu_seconds(outputs, pipeline.backend, pipeline.effort), pipeline.threads,
+    return place_job(estimate_cost(outputs, pipeline.backend, pipeline.effort), pipeline.threads,
                      [&] { return gpu::open_cuda_device(options.device); });
 }
 

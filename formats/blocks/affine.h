@@ -57,9 +57,11 @@ struct Q5_K : Q4_K {
     static constexpr Field codes{.low = interleaved(48, 4, 32), .high = interleaved(16, 1, 32)};
 };
 
-template <std::derived_from<Affine> Format, class Ints, class Floats>
-QUANTLANE_INLINE void decode_block(const Ints* words, Floats* weights) {
+template <std::derived_from<Affine> Format, class Ints, class Weights>
+QUANTLANE_INLINE void decode_block(const Ints* words, Weights weights) {
+    using Floats = FloatsFor<Ints>;
     const Floats offset = from_half(read_field<Format::offset>(words));
+    QUANTLANE_KEEP_LOOP
     for (int group = 0; group < Format::type.block_weights / Format::group; ++group) {
         const Floats step = step_of<Format>(words, group);
         Floats base = offset;

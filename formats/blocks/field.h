@@ -92,6 +92,21 @@ QUANTLANE_INLINE void write_strip(Ints* words, int index, Ints bits) {
     }
 }
 
+// Four elements from a multiple of four on, each from the low bits of one byte of `bytes`.
+template <Strip strip, class Ints>
+QUANTLANE_INLINE void write_four(Ints* words, int index, Ints bytes) {
+    if constexpr (strip.start % 32 == 0 && strip.inner_stride == 8 && strip.inner_count % 4 == 0) {
+        const unsigned position = bit_position<strip>(index);
+        const Ints bits = bytes & (((1 << strip.width) - 1) * 0x01010101);
+        words[position / 32] = words[position / 32] ^ (bits << static_cast<int>(position % 32));
+    } else {
+        QUANTLANE_UNROLL
+        for (int k = 0; k < 4; ++k) {
+            write_strip<strip>(words, index + k, bytes >> (8 * k));
+        }
+    }
+}
+
 template <Field field, class Ints>
 QUANTLANE_INLINE Ints read_field(const Ints* words, int index = 0) {
     Ints bits = read_strip<field.low>(words, index);
@@ -112,6 +127,10 @@ QUANTLANE_INLINE void write_field(Ints* words, int index, Ints value) {
 }
 
 namespace blocks {
+
+// Each family has a decode_block(words, weights), which assigns to weights[0], weights[1] and so on, in that order.
+template <class Ints>
+using FloatsFor = decltype(to_float(Ints()));
 
 template <class Format>
 concept HasGroupScales = requires {

@@ -197,9 +197,11 @@ QUANTLANE_INLINE auto read_unit_step(const Ints* words) {
     return from_half(scale_bits) * Format::unit;
 }
 
-template <std::derived_from<Grid> Format, class Ints, class Floats>
-QUANTLANE_INLINE void decode_block(const Ints* words, Floats* weights) {
+template <std::derived_from<Grid> Format, class Ints, class Weights>
+QUANTLANE_INLINE void decode_block(const Ints* words, Weights weights) {
+    using Floats = FloatsFor<Ints>;
     const Floats scale = read_unit_step<Format>(words);
+    QUANTLANE_KEEP_LOOP
     for (int vector = 0; vector < 32; ++vector) {
         const Ints group_scale = read_field<Format::group_scales>(words, 8 * vector / Format::group);
         const Floats step = scale * to_float((group_scale << 1) + 1);

@@ -125,8 +125,10 @@ QUANTLANE_INLINE auto step_of(const Ints* words, int group) {
     }
 }
 
-template <std::derived_from<Symmetric> Format, class Ints, class Floats>
-QUANTLANE_INLINE void decode_block(const Ints* words, Floats* weights) {
+template <std::derived_from<Symmetric> Format, class Ints, class Weights>
+QUANTLANE_INLINE void decode_block(const Ints* words, Weights weights) {
+    using Floats = FloatsFor<Ints>;
+    QUANTLANE_KEEP_LOOP
     for (int group = 0; group < Format::type.block_weights / Format::group; ++group) {
         const Floats step = step_of<Format>(words, group);
         QUANTLANE_UNROLL

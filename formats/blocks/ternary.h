@@ -94,10 +94,12 @@ struct TQ1_0 : Ternary {
     }
 };
 
-template <std::derived_from<Ternary> Format, class Ints, class Floats>
-QUANTLANE_INLINE void decode_block(const Ints* words, Floats* weights) {
+template <std::derived_from<Ternary> Format, class Ints, class Weights>
+QUANTLANE_INLINE void decode_block(const Ints* words, Weights weights) {
+    using Floats = FloatsFor<Ints>;
     constexpr int count = Format::type.block_weights;
     Floats scales[Format::planes];
+    QUANTLANE_KEEP_LOOP
     for (int run = 0; run < count / 32; ++run) {
         QUANTLANE_UNROLL
         for (int plane = 0; plane < Format::planes; ++plane) {

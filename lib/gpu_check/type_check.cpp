@@ -37,6 +37,12 @@ constexpr std::array cases{
     Case{"F32", Effort::fast, Importance::none, 1, 1, 0, 1},
 };
 
+std::vector<std::byte> stored_as(const TensorType& type, std::span<const float> weights) {
+    std::vector<std::byte> bytes(type.bytes_for(weights.size()));
+    encode(type, {&type_named("F32"), std::as_bytes(weights)}, bytes, fastest_backend());
+    return bytes;
+}
+
 std::vector<std::byte> make_source(const TensorType& type, std::size_t count, Random& random) {
     std::vector<float> weights(count);
     for (std::size_t i = 0; i < count; ++i) {
@@ -46,9 +52,7 @@ std::vector<std::byte> make_source(const TensorType& type, std::size_t count, Ra
         // Others are large in their odd columns only. With no importance there, they need the second attempt.
         weights[i] *= i / 256 % sizes.size() == 3 ? static_cast<float>(1000 * (i % 2)) : 1;
     }
-    std::vector<std::byte> bytes(type.bytes_for(count));
-    encode(type, {&type_named("F32"), std::as_bytes(std::span(weights))}, bytes, fastest_backend());
-    return bytes;
+    return stored_as(type, weights);
 }
 
 std::vector<float> make_importance(std::size_t count, Importance kind, Random& random) {
@@ -170,7 +174,9 @@ double time_kernel(gpu::Device& device, const TensorType& type, std::uint64_t we
     constexpr std::uint64_t row_length = 4096;
     constexpr int launches = 5;
     Random random(1);
-    const std::vector<std::byte> source = make_source(type_named("F16"), 64 * row_length, random);
+    std::vector<float> rows(64 * row_length);
+    std::ranges::generate(rows, [&] { return 0.02F * random.student_t(8); });
+    const std::vector<std::byte> source = stored_as(type_named("F16"), rows);
     const std::vector<float> importance = make_importance(row_length, Importance::uneven, random);
     const Slab slab{&type_named("F16"), source, importance, row_length, weights};
     gpu::GpuCodec codec(device, gpu::Footprint::of(type, slab, weights));

@@ -17,10 +17,15 @@ struct Placement {
     std::string reason;                // A few words, for the summary.
 };
 
-// What one thread would spend on encoding. It times a few blocks of each type, here and now.
-double estimate_cpu_seconds(std::span<const Output> outputs, Backend backend, Effort effort);
+struct JobCost {
+    double encoding_seconds = 0;  // On one thread.
+    double writing_seconds = 0;   // The least, since threads take turns at a file.
+};
 
-// Takes the GPU if there is one and it should finish sooner. A small job never opens it, since that alone takes longer.
-Placement place_job(double cpu_seconds, int threads, const std::function<std::unique_ptr<gpu::Device>()>& open_gpu);
+// It times a few blocks of each type, here and now.
+JobCost estimate_cost(std::span<const Output> outputs, Backend backend, Effort effort);
+
+// Takes the GPU if there is one and it should finish sooner. A job that cannot win back its start never opens it.
+Placement place_job(const JobCost& cost, int threads, const std::function<std::unique_ptr<gpu::Device>()>& open_gpu);
 
 }  // namespace quantlane

@@ -37,24 +37,7 @@ QUANTLANE_INLINE void load_weights(FloatType type, const Rows<const std::byte>& 
     for (std::size_t offset = 0; offset < bytes; offset += 16) {
         Ints words[4];
         load_four_words(rows.starts, offset, words);
-        if (type == FloatType::f16) {
-            QUANTLANE_UNROLL
-            for (const Ints word : words) {
-                *weights++ = from_half(word);
-                *weights++ = from_half(word >> 16);
-            }
-        } else if (type == FloatType::bf16) {
-            QUANTLANE_UNROLL
-            for (const Ints word : words) {
-                *weights++ = float_from_bits(word << 16);
-                *weights++ = float_from_bits(word & ~0xffff);
-            }
-        } else {
-            QUANTLANE_UNROLL
-            for (const Ints word : words) {
-                *weights++ = float_from_bits(word);
-            }
-        }
+        weights = widen_words<4>(type, words, weights);
     }
 }
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "formats/io/huge_pages.h"
 #include "formats/registry.h"
 #include "quantizers/gpu/cublas.h"
 #include "quantizers/gpu/device.h"
@@ -39,6 +40,9 @@ public:
         for (void* memory : pinned_) {
             release(cudaFreeHost(memory));
         }
+        for (HugeVector<std::byte>& memory : registered_) {
+            release(cudaHostUnregister(memory.data()));
+        }
         release(cudaStreamDestroy(stream_));
     }
 
@@ -48,6 +52,14 @@ public:
     }
 
     std::byte* allocate_pinned(std::size_t bytes) override {
+        // The driver clears and pins small pages one at a time, while every other thread's calls wait.
+        if (HugePageAllocator<std::byte>::is_large(bytes)) {
+            HugeVector<std::byte> memory(bytes);
+            select();
+            registered_.reserve(registered_.size() + 1);
+            require(cudaHostRegister(memory.data(), bytes, cudaHostRegisterDefault), "pin memory");
+            return registered_.emplace_back(std::move(memory)).data();
+        }
         require(cudaMallocHost(&pinned_.emplace_back(), bytes), "allocate pinned memory");
         return static_cast<std::byte*>(pinned_.back());
     }
@@ -101,6 +113,7 @@ private:
     cudaStream_t stream_ = nullptr;
     std::vector<void*> on_device_;
     std::vector<void*> pinned_;
+    std::vector<HugeVector<std::byte>> registered_;
     std::optional<Cublas> cublas_;
     bool failed_ = false;
 };

@@ -37,6 +37,12 @@ std::uint32_t teams_for(const TensorType& type, std::uint64_t count, std::uint64
     return divide_up(threads, team_size);
 }
 
+template <class... Formats>
+std::size_t pattern_bytes_of(FormatList<Formats...> /*registry*/, const TensorType& type) {
+    const bool ternary = ((std::derived_from<Formats, blocks::Ternary> && Formats::type == type) || ...);
+    return ternary ? patterns::table_count * sizeof(patterns::Table) : 0;
+}
+
 std::size_t unit_bytes(const Footprint& footprint) {
     return footprint.importance_values / smallest_block * sizeof(float);
 }
@@ -63,17 +69,18 @@ void send(Stream& stream, const Mirror& mirror, std::span<const std::byte> bytes
 Footprint Footprint::of(const TensorType& type, const Slab& slab, std::uint64_t weights) {
     const std::uint64_t row_blocks = is_weighted(type, slab) ? slab.row_length / type.block_weights : 1;
     return {slab.type->bytes_for(weights), type.bytes_for(weights), importance_for(type, slab, weights).size(),
-            teams_for(type, weights / type.block_weights, row_blocks)};
+            teams_for(type, weights / type.block_weights, row_blocks), pattern_bytes_of(blocks::All(), type)};
 }
 
 void Footprint::grow_to(const Footprint& other) {
     *this = {std::max(weight_bytes, other.weight_bytes), std::max(block_bytes, other.block_bytes),
-             std::max(importance_values, other.importance_values), std::max(teams, other.teams)};
+             std::max(importance_values, other.importance_values), std::max(teams, other.teams),
+             std::max(pattern_bytes, other.pattern_bytes)};
 }
 
 std::size_t Footprint::bytes() const {
     return weight_bytes + block_bytes + importance_values * sizeof(float) + unit_bytes(*this) +
-           teams * sizeof(TeamResult) + patterns::tables().size_bytes();
+           teams * sizeof(TeamResult) + pattern_bytes;
 }
 
 GpuCodec::GpuCodec(Device& device, const Footprint& capacity) : stream_(device.open_stream()) {
@@ -83,8 +90,10 @@ GpuCodec::GpuCodec(Device& device, const Footprint& capacity) : stream_(device.o
     importance_ = allocate(capacity.importance_values * sizeof(float));
     importance_units_ = allocate(unit_bytes(capacity));
     results_ = allocate(capacity.teams * sizeof(TeamResult));
-    patterns_ = allocate(patterns::tables().size_bytes());
-    send(*stream_, patterns_, std::as_bytes(patterns::tables()));
+    patterns_ = allocate(capacity.pattern_bytes);
+    if (capacity.pattern_bytes > 0) {
+        send(*stream_, patterns_, std::as_bytes(patterns::tables()));
+    }
 }
 
 std::span<std::byte> GpuCodec::source_buffer(std::size_t bytes) {
@@ -97,6 +106,7 @@ void GpuCodec::start_encoding(const TensorType& type, const Slab& slab, Effort e
     const Footprint footprint = Footprint::of(type, slab, weights);
     require_room(blocks_, footprint.block_bytes);
     require_room(results_, footprint.teams * sizeof(TeamResult));
+    require_room(patterns_, footprint.pattern_bytes);
 
     slab_ = slab;
     launch_ = {.task = Task::encode,

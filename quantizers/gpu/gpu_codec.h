@@ -15,6 +15,7 @@ struct Footprint {
     std::size_t block_bytes = 0;
     std::size_t importance_values = 0;
     std::size_t teams = 0;
+    std::size_t pattern_bytes = 0;
 
     // Of encoding `weights` weights from the start of `slab`, whose bytes are not looked at.
     static Footprint of(const TensorType& type, const Slab& slab, std::uint64_t weights);

@@ -15,24 +15,33 @@ struct CudaTeam {
     }
 };
 
+// Local memory, which the hardware lays out so that neighbouring threads are neighbours.
+template <class Format>
+struct OwnMemory {
+    ThreadMemory<Format> memory;
+
+    __device__ __forceinline__ ThreadMemory<Format>& operator[](int /*thread*/) { return memory; }
+};
+
 // The largest grid's search needs every register, so it must not share them with the kernel's own loops.
 template <class Format>
 QUANTLANE_NOINLINE void search_apart(const Block block, Ints* __restrict words) {
     encode_block<Format>(block, words);
 }
 
-// Shared memory limits how many teams run at once, so a thread may as well have every register that it can use.
+// A limit on registers would let more teams run at once, but gains little, and the grid searches would spill.
 template <class Format>
 __global__ void __launch_bounds__(team_size, 1) kernel(const Launch launch) {
     __shared__ TeamMemory<Format> shared;
+    OwnMemory<Format> own;
     if constexpr (blocks::HasShifts<Format>) {
-        kernel_body(launch, CudaTeam(), shared,
+        kernel_body(launch, CudaTeam(), shared, own,
                     [](const Block& block, Ints* __restrict words) { search_apart<Format>(block, words); });
     } else if constexpr (HasSearch<Format>) {
-        kernel_body(launch, CudaTeam(), shared,
+        kernel_body(launch, CudaTeam(), shared, own,
                     [](const Block& block, Ints* __restrict words) { encode_block<Format>(block, words); });
     } else {
-        kernel_body(launch, CudaTeam(), shared, nullptr);
+        kernel_body(launch, CudaTeam(), shared, own, nullptr);
     }
 }
 

@@ -16,6 +16,30 @@ QUANTLANE_INLINE Floats load_floats(FloatType type, const std::byte* from) {
     return float_from_bits(type == FloatType::f32 ? load_32(from) : load_16(from) << 16);
 }
 
+// Where a lane is a block: the values in `count` of its words. Returns their end.
+template <int count>
+QUANTLANE_INLINE Floats* widen_words(FloatType type, const Ints* words, Floats* values) {
+    if (type == FloatType::f16) {
+        QUANTLANE_UNROLL
+        for (int k = 0; k < count; ++k) {
+            *values++ = from_half(words[k]);
+            *values++ = from_half(words[k] >> 16);
+        }
+    } else if (type == FloatType::bf16) {
+        QUANTLANE_UNROLL
+        for (int k = 0; k < count; ++k) {
+            *values++ = float_from_bits(words[k] << 16);
+            *values++ = float_from_bits(words[k] & ~0xffff);
+        }
+    } else {
+        QUANTLANE_UNROLL
+        for (int k = 0; k < count; ++k) {
+            *values++ = float_from_bits(words[k]);
+        }
+    }
+    return values;
+}
+
 // Rounds to nearest, ties to even. A NaN may come out as anything: the round trip fails on it.
 QUANTLANE_INLINE void store_floats(FloatType type, Floats values, std::byte* to) {
     const Ints bits = bits_of(values);

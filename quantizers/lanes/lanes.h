@@ -43,9 +43,17 @@ static_assert(std::endian::native == std::endian::little, "blocks are read as li
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 inline constexpr int sign_bit = std::numeric_limits<int>::min();
 
-// NaN gives `low`, so that bad input can never become a wild index.
+// NaN gives `low`, so that bad input can never become a wild index. `low` must not be -0, nor `high` +0: with any
+// other bounds the GPU's own minimum and maximum give the same bits, in half the time.
 QUANTLANE_INLINE Floats clamp(Floats value, Floats low, Floats high) {
+#ifdef __CUDACC__
+    asm("{.reg .f32 t; max.f32 t, %0, %1; min.f32 %0, t, %2;} // clamp"
+        : "+f"(value.raw)
+        : "f"(low.raw), "f"(high.raw));
+    return value;
+#else
     return min(max(value, low), high);
+#endif
 }
 
 // Negates `value` where the top bit of `signs` is set.

@@ -81,25 +81,32 @@ QUANTLANE_INLINE Ints gather(const std::int32_t* table, Ints index) { return tab
 QUANTLANE_INLINE Floats gather(const float* table, Ints index) { return table[index.raw]; }
 // clang-format on
 
-// table[indices[i]] += values[i] for each i in turn, each lane in its own lane of the table.
-QUANTLANE_INLINE void add_at(Floats* table, const Ints* indices, const Floats* values, int count) {
-    for (int i = 0; i < count; ++i) {
-        table[indices[i].raw].raw += values[i].raw;
+// Adds factor * row[k] to each sum. The row starts at a multiple of 16 bytes, so a GPU loads four values at once.
+template <int count>
+QUANTLANE_INLINE void add_multiples(Floats factor, const float* row, Floats (&sums)[count]) {
+    QUANTLANE_UNROLL
+    for (int first = 0; first < count; first += 4) {
+#ifdef __CUDACC__
+        const auto four = std::bit_cast<std::array<float, 4>>(__ldg(reinterpret_cast<const float4*>(row + first)));
+#else
+        const float* four = row + first;
+#endif
+        QUANTLANE_UNROLL
+        for (int k = 0; k < 4; ++k) {
+            sums[first + k] = mul_add(factor, four[k], sums[first + k]);
+        }
     }
 }
 
 // The column with the least sum of factors[i] * table[rows[i]][column], where nothing is negative. The sums' last six
 // bits give way to the column's number, so the first wins a tie.
 QUANTLANE_INLINE Ints lightest_column(const float (*table)[64], const Ints* rows, const Floats* factors, int count) {
-    constexpr int batch = 16;
+    constexpr int batch = 32;
     Ints least = std::numeric_limits<int>::max();
     for (int first = 0; first < 64; first += batch) {
         Floats sums[batch] = {};
         for (int i = 0; i < count; ++i) {
-            QUANTLANE_UNROLL
-            for (int k = 0; k < batch; ++k) {
-                sums[k] = mul_add(factors[i], table[rows[i].raw][first + k], sums[k]);
-            }
+            add_multiples(factors[i], table[rows[i].raw] + first, sums);
         }
         QUANTLANE_UNROLL
         for (int k = 0; k < batch; ++k) {
@@ -111,6 +118,11 @@ QUANTLANE_INLINE Ints lightest_column(const float (*table)[64], const Ints* rows
 
 // Widens the f16 in the low 16 bits.
 QUANTLANE_INLINE Floats from_half(Ints half) {
+#ifdef __CUDACC__
+    Floats wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide.raw) : "h"(static_cast<std::uint16_t>(half.raw)));
+    return wide;
+#else
     const Ints magnitude = half & 0x7fff;
     const Ints sign = (half & 0x8000) << 16;
     if (magnitude.raw < 0x400) {
@@ -118,6 +130,7 @@ QUANTLANE_INLINE Floats from_half(Ints half) {
     }
     const int exponent_change = magnitude.raw < 0x7c00 ? 127 - 15 : 255 - 31;
     return float_from_bits(sign | ((magnitude << 13) + (exponent_change << 23)));
+#endif
 }
 
 // Rounds to nearest with ties to even, keeps subnormals, and overflows to infinity.

@@ -113,7 +113,16 @@ QUANTLANE_INLINE Floats look_up_16(const float* table, Ints index) {
     return look_up<16>(table, index);
 }
 
-// Scalar code is faster here than a gather and a scatter.
+template <int count>
+QUANTLANE_INLINE void add_multiples(Floats factor, const float* row, Floats (&sums)[count]) {
+    QUANTLANE_UNROLL
+    for (int k = 0; k < count; ++k) {
+        sums[k] = mul_add(factor, row[k], sums[k]);
+    }
+}
+
+// table[indices[i]] += values[i] for each i in turn, each lane in its own lane of the table. Scalar code is faster here
+// than a gather and a scatter.
 inline void add_at(Floats* table, const Ints* indices, const Floats* values, int count) {
     const auto* lane_indices = reinterpret_cast<const std::int32_t*>(indices);
     const auto* lane_values = reinterpret_cast<const float*>(values);

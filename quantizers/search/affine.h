@@ -74,8 +74,9 @@ public:
     QUANTLANE_INLINE void try_line(Floats per_step, Floats mean_code, Best<3>& best) const {
         const Floats origin = round(mean_code);
         const Floats fraction = mean_code - origin;
-        const Floats lowest = -origin;
-        const Floats highest = static_cast<float>(top_code) - origin;
+        // Written so that a zero has the sign that clamp() asks for.
+        const Floats lowest = 0.0F - origin;
+        const Floats highest = -(origin - static_cast<float>(top_code));
         Correlation sums[2] = {{0.0F, 0.0F}, {0.0F, 0.0F}};
         Floats code_sums[2] = {0.0F, 0.0F};
         QUANTLANE_UNROLL
@@ -177,6 +178,7 @@ requires std::same_as<decltype(affine_search<Format>), const AffineSearch> QUANT
 
     Line lines[groups];
     Floats scales[2] = {0.0F, 0.0F};
+    QUANTLANE_KEEP_LOOP
     for (int g = 0; g < groups; ++g) {
         lines[g] = find_line<size, highest_value<Format::codes>, grouped>(
             block.weights + g * size, block.importance + g * size, search.overshoot, limits);
@@ -193,6 +195,7 @@ requires std::same_as<decltype(affine_search<Format>), const AffineSearch> QUANT
     scales[0] = rounded_to_half(scales[0]);
     scales[1] = rounded_to_half(scales[1]);
     ScaleFit<2> fit(scales);
+    QUANTLANE_KEEP_LOOP
     for (int g = 0; g < groups; ++g) {
         Floats scale = 1.0F;
         Floats offset = 1.0F;

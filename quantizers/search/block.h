@@ -25,6 +25,7 @@ concept HasSearch = requires(Block block, Ints* words) {
 // Turns a block's importance into shares of its largest, which it returns.
 QUANTLANE_INLINE Floats normalise_importance(Floats* importance, int count) {
     Floats largest[4] = {0.0F, 0.0F, 0.0F, 0.0F};
+    QUANTLANE_KEEP_LOOP
     for (int i = 0; i < count; i += 4) {
         QUANTLANE_UNROLL
         for (int k = 0; k < 4; ++k) {
@@ -35,6 +36,7 @@ QUANTLANE_INLINE Floats normalise_importance(Floats* importance, int count) {
     const Floats per_unit = ratio(1.0F, unit);
     // A column that calibration never reached still counts a little, and a block of such columns counts evenly.
     const Floats least = select(0.0F < per_unit, Floats(0x1p-16F), 1.0F);
+    QUANTLANE_KEEP_LOOP
     for (int i = 0; i < count; ++i) {
         importance[i] = max(importance[i] * per_unit, least);
     }

@@ -41,6 +41,7 @@ QUANTLANE_FUNCTION void encode_block(const Block& block, Ints* __restrict words)
     // Clipping would hide weights that the format cannot hold. Zeros make the round trip fail instead.
     const Mask fits = abs(peak_of<Format::type.block_weights>(block.weights)) <= largest;
 
+    QUANTLANE_KEEP_LOOP
     for (int g = 0; g < Format::type.block_weights / size; ++g) {
         const Floats* weights = block.weights + g * size;
         const Ints covering = Fp4Search<Format>::byte_at_least(abs(peak_of<size>(weights)) / Levels::highest);

@@ -229,12 +229,14 @@ requires std::same_as<decltype(grid_search<Format>), const GridSearch> QUANTLANE
     const GridLimits limits = search.limits.at(block.effort);
 
     Floats steps[groups];
+    QUANTLANE_KEEP_LOOP
     for (int g = 0; g < groups; ++g) {
         steps[g] = estimate_step<Format>(block.weights + g * size, block.importance + g * size, search, limits.trials);
     }
     Floats scale = peak_of<groups>(steps) * (1 / ((2 * highest_value<Format::group_scales> + 1) * Format::unit));
 
     ScaleFit<1> fit(&scale);
+    QUANTLANE_KEEP_LOOP
     for (int g = 0; g < groups; ++g) {
         const GridGroup<Format> group(block.weights + g * size, block.importance + g * size, limits.variants);
         const Floats ideal = mul_add(ratio(steps[g], scale), 0.5F / Format::unit, -0.5F);

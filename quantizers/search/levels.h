@@ -46,7 +46,32 @@ struct SortedLevels {
     }
 };
 
-// A binary search in registers.
+// Levels are whole numbers, so thresholds lie on half steps, and a value's half step settles its level.
+template <class Format>
+struct LevelsByHalfStep {
+    static constexpr SortedLevels<Format> sorted{};
+    static constexpr int count = SortedLevels<Format>::count;
+    static constexpr int first = 2 * static_cast<int>(sorted.levels[0]);
+    static constexpr int size = 2 * static_cast<int>(sorted.levels[count - 1]) - first + 1;
+
+    // Bytes, so that a GPU's threads meet in few cache lines.
+    std::array<std::int8_t, size> levels{};
+    std::array<std::int8_t, size> codes{};
+
+    constexpr LevelsByHalfStep() {
+        for (int step = 0, place = 0; step < size; ++step) {
+            while (place + 1 < count && 2 * sorted.thresholds[place + 1] < static_cast<float>(first + step)) {
+                ++place;
+            }
+            levels[step] = static_cast<std::int8_t>(sorted.levels[place]);
+            codes[step] = static_cast<std::int8_t>(sorted.codes[place]);
+        }
+    }
+};
+
+template <class Format>
+inline constexpr LevelsByHalfStep<Format> levels_by_half_step{};
+
 template <class Format>
 struct TableLevels {
     static constexpr SortedLevels<Format> sorted{};
@@ -54,16 +79,25 @@ struct TableLevels {
     static constexpr float lowest = sorted.levels[0];
     static constexpr float highest = sorted.levels[count - 1];
 
+#ifdef HWY_BASELINE_TARGETS
+    // A binary search in registers.
     QUANTLANE_INLINE static Rounded nearest(Floats value) {
-        Ints place = select(in_memory<sorted>.thresholds[count / 2] < value, Ints(count / 2), Ints(0));
+        Ints place = select(sorted.thresholds[count / 2] < value, Ints(count / 2), Ints(0));
         QUANTLANE_UNROLL
         for (int stride = count / 4; stride > 0; stride /= 2) {
             const Ints upper = place | stride;
-            place = select(look_up_16(in_memory<sorted>.thresholds.data(), upper) < value, upper, place);
+            place = select(look_up_16(sorted.thresholds.data(), upper) < value, upper, place);
         }
-        return {look_up_16(in_memory<sorted>.levels.data(), place),
-                to_int(look_up_16(in_memory<sorted>.codes.data(), place))};
+        return {look_up_16(sorted.levels.data(), place), to_int(look_up_16(sorted.codes.data(), place))};
     }
+#else
+    // A single lane pays for each look-up in memory, so it makes just one.
+    QUANTLANE_INLINE static Rounded nearest(Floats value) {
+        const auto& table = in_memory<levels_by_half_step<Format>>;
+        const int step = static_cast<int>(std::ceil(clamp(value * 2.0F, 2 * lowest, 2 * highest).raw)) - table.first;
+        return {static_cast<float>(table.levels[step]), table.codes[step]};
+    }
+#endif
 };
 
 template <class Format>

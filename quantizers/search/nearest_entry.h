@@ -182,12 +182,12 @@ private:
     }
 
     // One part of the second halves at a time, so that its costs stay in registers. For the largest grid only a call
-    // keeps the compiler from mixing the parts and running out of them.
+    // keeps the compiler from mixing the parts and running out of them. A GPU has enough.
     template <int part = 0>
     QUANTLANE_INLINE static Ints least_from_part(const Ints* first_costs, const Ints* second_costs) {
         const Ints* part_costs = second_costs + part * Shape::part_size;
         Ints least;
-        if constexpr ((blocks::grid_entries<Format>) > 1024) {
+        if constexpr ((blocks::grid_entries<Format>) > 1024 && lane_count > 1) {
             least = least_with_part_apart<part>(first_costs, part_costs);
         } else {
             least = least_with_part<part>(first_costs, part_costs, EachHalf());

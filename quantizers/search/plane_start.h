@@ -4,6 +4,7 @@
 // find them from evenly spaced levels, so stored patterns of scales are scored instead, on |weight| / peak.
 #pragma once
 
+#include "quantizers/lanes/histogram.h"
 #include "quantizers/search/plane_sums.h"
 
 namespace quantlane::QUANTLANE_BACKEND {
@@ -30,29 +31,23 @@ template <int planes>
 QUANTLANE_NOINLINE void score_on_histogram(const PlaneGroup& group, const patterns::Table& table, const Floats& peak,
                                            Ints& pattern) {
     constexpr int bins = patterns::bin_count(planes);
-    Floats histogram[bins];
-    for (Floats& bin : histogram) {
-        bin = 0.0F;
-    }
-    for (int first = 0; first < group.count; first += 32) {
-        Ints nearest_bins[32];
-        find_bins<planes>(group.weights + first, 32, peak, nearest_bins);
-        add_at(histogram, nearest_bins, group.importance + first, 32);
+    Histogram<bins, 256> histogram(group.importance);
+    QUANTLANE_KEEP_LOOP
+    for (int first = 0; first < 256; first += histogram_run) {
+        Ints nearest_bins[histogram_run];
+        find_bins<planes>(group.weights + first, histogram_run, peak, nearest_bins);
+        histogram.add(first, nearest_bins);
     }
 
-    constexpr int batch = 8;  // Patterns whose sums stay in registers.
+    constexpr int batch = decltype(histogram)::sums_in_registers;
     Best<1> best;
     for (int first = 0; first < patterns::count; first += batch) {
-        Floats errors[batch];
-        QUANTLANE_UNROLL
-        for (Floats& error : errors) {
-            error = 0.0F;
-        }
-        for (int bin = 0; bin < bins; ++bin) {
-            const float* bin_errors = table.errors[bin] + first;
-            QUANTLANE_UNROLL
-            for (int k = 0; k < batch; ++k) {
-                errors[k] = mul_add(histogram[bin], bin_errors[k], errors[k]);
+        Floats errors[batch] = {};
+        QUANTLANE_KEEP_LOOP
+        for (int first_bin = 0; first_bin < bins; first_bin += histogram.window) {
+            histogram.open(first_bin);
+            for (int place = 0; place < histogram.window; ++place) {
+                add_multiples(histogram[place], table.errors[first_bin + place] + first, errors);
             }
         }
         QUANTLANE_UNROLL
@@ -72,13 +67,16 @@ struct Peak {
 QUANTLANE_INLINE Peak peak_of(const PlaneGroup& group) {
     // The bits of magnitudes are in the same order as their values.
     Ints largest[4] = {0, 0, 0, 0};
-    for (int i = 0; i < group.count; ++i) {
-        Ints size = bits_of(abs(group.weights[i]));
+    for (int first = 0; first < group.count; first += 32) {
         QUANTLANE_UNROLL
-        for (Ints& held : largest) {
-            const Ints lesser = min(held, size);
-            held = max(held, size);
-            size = lesser;
+        for (int k = 0; k < 32; ++k) {
+            Ints size = bits_of(group.weights[first + k]) & ~sign_bit;
+            QUANTLANE_UNROLL
+            for (Ints& held : largest) {
+                const Ints lesser = min(held, size);
+                held = max(held, size);
+                size = lesser;
+            }
         }
     }
     Ints steps = 0;
@@ -119,7 +117,7 @@ template <int planes>
 QUANTLANE_NOINLINE void try_own_levels(const PlaneGroup& group, const Peak& peak, Floats* scales) {
     Floats own[planes];
     read_scales_off_levels<planes>(group, peak.size, own);
-    Ints codes[256];
+    Ints codes[256 / codes_per_word];
     ScaleFit<planes> with_pattern;
     ScaleFit<planes> with_own;
     round_to_sums(group, scales, codes, with_pattern);

@@ -78,29 +78,33 @@ QUANTLANE_INLINE Ints trit_of(Ints code, int plane) {
     return ((code >> (2 * plane)) & 3) - 1;
 }
 
-// Fills `codes` with each weight's nearest sum, and `result` with the fit of the scales to those.
+inline constexpr int codes_per_word = 4;
+
+// Fills `codes` with each weight's nearest sum, a byte each, and `result` with the fit of the scales to those.
 template <int planes>
 QUANTLANE_NOINLINE void round_to_sums(const PlaneGroup& group, const Floats* scales, Ints* __restrict codes,
                                       ScaleFit<planes>& result) {
     constexpr int batch = 8;
     const PlaneGroup own = group;
     const PlaneSums<planes> sums(scales);
+    ScaleFit<planes> fit(scales);
     for (int first = 0; first < own.count; first += batch) {
         Ints rounded[batch];
         sums.template round<batch>(own.weights + first, rounded);
+        Ints packed[batch / codes_per_word] = {};
         QUANTLANE_UNROLL
         for (int k = 0; k < batch; ++k) {
-            codes[first + k] = rounded[k];
+            Floats trits[planes];
+            QUANTLANE_UNROLL
+            for (int plane = 0; plane < planes; ++plane) {
+                trits[plane] = to_float(trit_of(rounded[k], plane));
+            }
+            fit.add(own.weights[first + k], own.importance[first + k], trits);
+            packed[k / codes_per_word] = packed[k / codes_per_word] | (rounded[k] << (8 * (k % codes_per_word)));
         }
-    }
-    ScaleFit<planes> fit(scales);
-    for (int i = 0; i < own.count; ++i) {
-        Floats trits[planes];
-        QUANTLANE_UNROLL
-        for (int plane = 0; plane < planes; ++plane) {
-            trits[plane] = to_float(trit_of(codes[i], plane));
+        for (const Ints word : packed) {
+            *codes++ = word;
         }
-        fit.add(own.weights[i], own.importance[i], trits);
     }
     result = fit;
 }

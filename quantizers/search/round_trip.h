@@ -13,30 +13,53 @@ struct Verdict {
     Mask passed;
 };
 
-QUANTLANE_INLINE Verdict judge(const Block& source, const Floats* decoded, int count) {
-    Floats errors[2] = {0.0F, 0.0F};
-    Floats squares[2] = {0.0F, 0.0F};
-    Floats totals[2] = {0.0F, 0.0F};
-    Ints any_bits = 0;
-    for (int first = 0; first < count; first += 2) {
-        QUANTLANE_UNROLL
-        for (int k = 0; k < 2; ++k) {
-            const Floats weight = source.weights[first + k];
-            const Floats importance = source.importance[first + k];
-            const Floats miss = decoded[first + k] - weight;
-            errors[k] = mul_add(importance * miss, miss, errors[k]);
-            squares[k] = mul_add(importance * weight, weight, squares[k]);
-            totals[k] = totals[k] + importance;
-            any_bits = any_bits | bits_of(decoded[first + k]);
-        }
+// Takes the decoded weights in order.
+class Judge {
+public:
+    QUANTLANE_INLINE explicit Judge(const Block& source) : weights_(source.weights), importance_(source.importance) {}
+
+    QUANTLANE_INLINE void add(int i, Floats decoded) {
+        const Floats miss = decoded - weights_[i];
+        const Sums sums{mul_add(importance_[i] * miss, miss, next_.error),
+                        mul_add(importance_[i] * weights_[i], weights_[i], next_.square), next_.total + importance_[i]};
+        next_ = last_;
+        last_ = sums;
+        any_bits_ = any_bits_ | bits_of(decoded);
     }
-    const Floats error = errors[0] + errors[1];
-    const Floats square = squares[0] + squares[1];
-    // Every type can store weights of this size, so zeros in their place are a failure.
-    constexpr float storable = 0x1p-7F;
-    const Mask kept = (0 < (any_bits & ~sign_bit)) | (square < (totals[0] + totals[1]) * (storable * storable));
-    // The margins are for rounding and underflow in the sums.
-    return {error, square, (error <= mul_add(square, 1.001F, 0x1p-120F)) & (square < infinity) & kept};
+
+    [[nodiscard]] QUANTLANE_INLINE Verdict verdict() const {
+        const Floats error = next_.error + last_.error;
+        const Floats square = next_.square + last_.square;
+        // Every type can store weights of this size, so zeros in their place are a failure.
+        constexpr float storable = 0x1p-7F;
+        const Mask kept =
+            (0 < (any_bits_ & ~sign_bit)) | (square < (next_.total + last_.total) * (storable * storable));
+        // The margins are for rounding and underflow in the sums.
+        return {error, square, (error <= mul_add(square, 1.001F, 0x1p-120F)) & (square < infinity) & kept};
+    }
+
+private:
+    struct Sums {
+        Floats error;
+        Floats square;
+        Floats total;
+    };
+
+    const Floats* weights_;
+    const Floats* importance_;
+    // Two sets take turns, so that neither waits for the other.
+    Sums next_{0.0F, 0.0F, 0.0F};
+    Sums last_{0.0F, 0.0F, 0.0F};
+    Ints any_bits_ = 0;
+};
+
+QUANTLANE_INLINE Verdict judge(const Block& source, const Floats* decoded, int count) {
+    Judge judge(source);
+    for (int i = 0; i < count; i += 2) {
+        judge.add(i, decoded[i]);
+        judge.add(i + 1, decoded[i + 1]);
+    }
+    return judge.verdict();
 }
 
 // For the float types: adds one value to a verdict.

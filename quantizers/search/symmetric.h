@@ -84,6 +84,7 @@ requires std::same_as<decltype(symmetric_search<Format>), const SymmetricSearch>
     const SymmetricLimits limits = (block.has_imatrix ? search.with_imatrix : search.without_imatrix).at(block.effort);
 
     Floats steps[groups];
+    QUANTLANE_KEEP_LOOP
     for (int g = 0; g < groups; ++g) {
         steps[g] = find_step<Levels, size>(block.weights + g * size, block.importance + g * size, search.reach, limits);
     }
@@ -95,6 +96,7 @@ requires std::same_as<decltype(symmetric_search<Format>), const SymmetricSearch>
     scale = rounded_to_half(scale);
 
     ScaleFit<1> fit(&scale);
+    QUANTLANE_KEEP_LOOP
     for (int g = 0; g < groups; ++g) {
         Floats integer = 1.0F;
         if constexpr (blocks::HasGroupScales<Format>) {

@@ -76,7 +76,8 @@ QUANTLANE_INLINE void search_groups(const Block& block, Floats* units, Ints* cod
             scales[plane] = multiples[plane] * units[plane];
             write_field<Format::group_scales>(words, groups * plane + index, to_int(multiples[plane]));
         }
-        round_to_sums({block.weights + first, block.importance + first, size}, scales, codes + first, fits[index]);
+        round_to_sums({block.weights + first, block.importance + first, size}, scales, codes + first / codes_per_word,
+                      fits[index]);
         whole.add_scaled(fits[index], multiples);
     }
     result = whole;
@@ -88,8 +89,9 @@ QUANTLANE_INLINE void write_trits(Ints* words, const Ints* codes) {
         constexpr int runs = Format::type.block_weights / 32;
         for (int run = 0; run < runs * Format::planes; ++run) {
             QUANTLANE_UNROLL
-            for (int j = 0; j < 32; ++j) {
-                write_field<Format::trits>(words, 32 * run + j, trit_of(codes[32 * (run % runs) + j], run / runs));
+            for (int j = 0; j < 32; j += codes_per_word) {
+                const Ints four = codes[(32 * (run % runs) + j) / codes_per_word];
+                write_four<Format::trits.low>(words, 32 * run + j, four >> (2 * (run / runs)));
             }
         }
     } else {
@@ -99,7 +101,8 @@ QUANTLANE_INLINE void write_trits(Ints* words, const Ints* codes) {
         }
         for (int i = 0; i < 256; ++i) {
             const auto place = Format::place_of(i);
-            numbers[place.byte] = numbers[place.byte] + codes[i] * in_memory<Format::powers_of_three>[4 - place.digit];
+            const Ints code = (codes[i / codes_per_word] >> (8 * (i % codes_per_word))) & 255;
+            numbers[place.byte] = numbers[place.byte] + code * in_memory<Format::powers_of_three>[4 - place.digit];
         }
         for (int byte = 0; byte < Format::fraction_count; ++byte) {
             // 256 * number / 243, rounded up.
@@ -111,7 +114,7 @@ QUANTLANE_INLINE void write_trits(Ints* words, const Ints* codes) {
 template <class Format>
 QUANTLANE_NOINLINE void refine_and_write(const Block& block, Floats* scales, Ints* __restrict words) {
     constexpr int planes = Format::planes;
-    Ints codes[Format::type.block_weights];
+    Ints codes[Format::type.block_weights / codes_per_word];
     ScaleFit<planes> fit;
     if constexpr (blocks::HasGroupScales<Format>) {
         search_groups<Format>(block, scales, codes, fit, words);

@@ -47,9 +47,9 @@ struct Job {
         return write_model(*source, plan, folder / name, options);
     }
 
-    [[nodiscard]] double estimated_seconds() const {
+    [[nodiscard]] JobCost cost() const {
         const Output output(*source, plan, folder / "out.gguf", Effort::normal);
-        return estimate_cpu_seconds({&output, 1}, fastest_backend(), Effort::normal);
+        return estimate_cost({&output, 1}, fastest_backend(), Effort::normal);
     }
 
     [[nodiscard]] bool wrote_the_cpus_file() const {
@@ -215,15 +215,17 @@ TEST_CASE("auto takes the GPU only where it should be faster, and says why") {
     };
     const auto missing = []() -> std::unique_ptr<gpu::Device> { throw gpu::DeviceError("no driver"); };
 
-    CHECK(contains(place_job(0.8, 2, missing).reason, "too small"));
-    CHECK(place_job(100, 2, missing).reason == "GPU: no driver");
-    CHECK(place_job(100, 2, missing).gpu == nullptr);
-    CHECK(place_job(100, 16, with(100)).gpu != nullptr);
-    CHECK(place_job(100, 16, with(100)).reason == "encoding should take 2.5 s on stand-in and 6.2 s on the CPU");
-    CHECK(place_job(100, 64, with(20)).gpu == nullptr);
+    CHECK(contains(place_job({0.7, 0.1}, 2, missing).reason, "too small"));
+    CHECK(contains(place_job({16, 0.8}, 16, missing).reason, "as fast as a file can be written"));
+    CHECK(place_job({100, 1}, 2, missing).reason == "GPU: no driver");
+    CHECK(place_job({100, 1}, 2, missing).gpu == nullptr);
+    CHECK(place_job({100, 1}, 16, with(100)).gpu != nullptr);
+    CHECK(place_job({100, 2}, 16, with(100)).reason == "the job should take 2.4 s on stand-in and 6.2 s on the CPU");
+    CHECK(place_job({100, 1}, 64, with(20)).gpu == nullptr);
 
-    CHECK(Job(8, "F16").estimated_seconds() == 0);
-    CHECK(Job(8, "Q4_0").estimated_seconds() > 0);
+    CHECK(Job(8, "F16").cost().encoding_seconds == 0);
+    CHECK(Job(8, "Q4_0").cost().encoding_seconds > 0);
+    CHECK(Job(8, "Q4_0").cost().writing_seconds < Job(8, "F16").cost().writing_seconds);
 }
 
 TEST_CASE("gpu-check passes a sound device, names what a faulty one gets wrong, and leaves no file") {

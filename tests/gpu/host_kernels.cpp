@@ -2,6 +2,7 @@
 #define QUANTLANE_BACKEND scalar
 
 #include <memory>
+#include <vector>
 
 #include "quantizers/cpu/encoders.h"
 #include "quantizers/gpu/kernel_bodies.h"
@@ -29,16 +30,18 @@ template <class Format>
 std::uint64_t run_kernel(const Launch& launch) {
     std::uint64_t searches = 0;
     const auto shared = std::make_unique<TeamMemory<Format>>();
+    std::vector<ThreadMemory<Format>> own(team_size);
     for (std::uint32_t team = 0; team < launch.teams; ++team) {
         std::memset(static_cast<void*>(shared.get()), 0xee, sizeof(*shared));
+        std::memset(static_cast<void*>(own.data()), 0xee, own.size() * sizeof(own[0]));
         // As in kernels.cu, so that a search that the GPU would miss is missed here too.
         if constexpr (HasSearch<Format>) {
-            kernel_body(launch, HostTeam{team}, *shared, [&](const Block& block, Ints* words) {
+            kernel_body(launch, HostTeam{team}, *shared, own, [&](const Block& block, Ints* words) {
                 ++searches;
                 block_encoder(launch.type)(block, words);
             });
         } else {
-            kernel_body(launch, HostTeam{team}, *shared, nullptr);
+            kernel_body(launch, HostTeam{team}, *shared, own, nullptr);
         }
     }
     return searches;

@@ -68,7 +68,14 @@ fs::path labelled_output(const Options& options, const std::string& label) {
 
 }  // namespace
 
+fs::path budget_output_path(const Options& options) {
+    return options.output ? *options.output : labelled_output(options, options.budget_label);
+}
+
 fs::path output_path(const Options& options, const Preset& preset, bool is_recipes_own) {
+    if (options.budget) {
+        return budget_output_path(options);
+    }
     if (options.output) {
         return *options.output;
     }

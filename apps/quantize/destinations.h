@@ -8,6 +8,9 @@
 
 namespace quantlane {
 
+// That of a run with a budget, which is known before its preset is.
+std::filesystem::path budget_output_path(const Options& options);
+
 // Without a shard's suffix. `is_recipes_own` says that the run has one preset, and that it is the recipe's.
 std::filesystem::path output_path(const Options& options, const Preset& preset, bool is_recipes_own);
 

@@ -56,11 +56,17 @@ void merge_into(std::optional<Imatrix>& sum, Imatrix more) {
     }
 }
 
-Imatrix calibrate_on(const fs::path& text, const model::Chunks& chunks, const Options& options, const Source& source) {
+Imatrix calibrate_on(const fs::path& text, const model::Chunks& chunks, const Options& options, const Source& source,
+                     model::Moment& head_inputs) {
     ProgressBar bar;
     // Not --backend, which is promised never to change the output.
     const model::Transformer transformer(source, {.threads = options.pipeline.threads});
-    Imatrix imatrix = model::calibrate(transformer, chunks, options.quiet ? ProgressListener() : bar.listener());
+    Imatrix imatrix = model::calibrate(transformer, chunks, options.quiet ? ProgressListener() : bar.listener(),
+                                       [&](model::ConstView inputs) {
+                                           if (options.feeds_back() && !options.wants_no_model()) {
+                                               head_inputs.add(transformer.machine(), inputs);
+                                           }
+                                       });
     imatrix.path = text;
     imatrix.datasets = {text.filename().string()};
     return imatrix;
@@ -77,7 +83,8 @@ std::vector<fs::path> importance_inputs(const Options& options) {
 }
 
 Importance gather_importance(const Options& options, const Source& source, std::span<const fs::path> inputs,
-                             std::span<const fs::path> outputs) {
+                             std::span<const fs::path> outputs,
+                             const std::function<void(const Importance&)>& last_check) {
     require_distinct_names(options, outputs);
     Importance importance;
     for (const fs::path& file : imatrix_files(options)) {
@@ -98,7 +105,11 @@ Importance gather_importance(const Options& options, const Source& source, std::
         saved.emplace(*options.save_imatrix, inputs, gguf_kind);
     }
     if (text && importance.chunks) {
-        merge_into(importance.imatrix, calibrate_on(*text, *importance.chunks, options, source));
+        if (last_check) {
+            last_check(importance);
+        }
+        merge_into(importance.imatrix,
+                   calibrate_on(*text, *importance.chunks, options, source, importance.head_inputs));
     }
     if (saved && importance.imatrix) {
         saved->commit(imatrix_as_gguf(*importance.imatrix));

@@ -40,13 +40,8 @@ Batch plan_batch(const Options& options, const Source& source, Planning& plannin
     for (const Preset* preset : planning.presets()) {
         quants.push_back({preset, planning.output_for(*preset)});
     }
-    Sharding sharding{.max_bytes = options.split_max_size, .count = options.split_count};
-    if (options.shard) {
-        sharding.count = options.shard->count;
-        sharding.only = options.shard->index;
-    }
-    return {source, std::move(quants), [&](const Preset& preset) { return planning.plan_for(preset); }, sharding,
-            options.pipeline.effort};
+    return {source, std::move(quants), [&](const Preset& preset) { return planning.plan_for(preset); },
+            options.sharding(), options.pipeline.effort};
 }
 
 Placement place_as_asked(const Options& options) {
@@ -123,7 +118,7 @@ Verdict quantize(const Options& options) {
     if (options.automatic_backend) {
         placement = place_by_cost(options, batch.outputs());
     }
-    Report report{options, *source, planning.importance(), batch.quants(), placement};
+    Report report{options, *source, planning.importance(), planning.budget_choice(), batch.quants(), placement};
     throw_lone_failure(report);
 
     create_output_folder(options);

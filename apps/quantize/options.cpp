@@ -13,6 +13,7 @@
 
 #include "apps/common/command_line.h"
 #include "apps/common/parse_size.h"
+#include "apps/quantize/destinations.h"
 #include "apps/quantize/preset_arguments.h"
 #include "lib/plan/text.h"
 #include "lib/plan/word_list.h"
@@ -91,6 +92,7 @@ public:
         app_.footer(list_presets());
         add_job();
         add_types();
+        add_budgets();
         add_imatrix();
         add_outputs();
         add_machine();
@@ -102,8 +104,12 @@ public:
         }
         read_values();
         settle_importance();
+        settle_budget();
         read_presets();
         check_combinations();
+        if (options_.budget && !options_.save_recipe && !options_.dry_run) {
+            options_.save_recipe = budget_output_path(options_).replace_extension(".recipe");
+        }
         options_.pipeline.backend = choose_backend(backend_);
         options_.automatic_backend = backend_ == "auto";
         options_.pipeline.gpu_required = backend_ == "cuda";
@@ -181,6 +187,37 @@ private:
         add("--save-recipe", "PATH", "Write the plan as a recipe, also in a dry run", into(options_.save_recipe));
         add_flag("--strict", plan.strict, "Refuse to replace a type that cannot be used");
         add_flag("--allow-requantize", plan.allow_requantize, "Let quantized tensors become another quantized type");
+    }
+
+    void add_budgets() {
+        group_ = "Budgets (in place of a preset)";
+        add("--target-size", "SIZE", "The best file of at most this size, such as 4.5G", [this](Text text) {
+            budget_.bytes = parse_size(text, "--target-size");
+            name_budget(Budget::Kind::file_size, "--target-size", text, text);
+        });
+        add("--target-bpw", "BITS", "The best file of at most this many bits per weight", [this](Text text) {
+            budget_.bits = parse_between(text, 0.0, 64.0, "--target-bpw");
+            name_budget(Budget::Kind::bits_per_weight, "--target-bpw", text, text + "bpw");
+        });
+        add("--fit", "SIZE", "The best file that runs in this much memory, such as 12G. Here G is GiB",
+            [this](Text text) {
+                budget_.bytes = parse_size(text, "--fit", 1024);
+                name_budget(Budget::Kind::memory, "--fit", text, "fit-" + text);
+            });
+        add("--ctx", "N", "For --fit: tokens in the KV cache",
+            [this](Text text) { budget_.cache.context = parse_between(text, 1U, any_count, "--ctx"); });
+        add("--cache-type", "TYPE", "For --fit: the type of that cache. Default: f16", [this](Text text) {
+            budget_.cache.key_type = budget_.cache.value_type = &cache_type_named(text, "--cache-type");
+        });
+        add("--reserve", "SIZE", "For --fit: memory left to the runtime. Default: 1G",
+            [this](Text text) { budget_.reserve = text == "0" ? 0 : parse_size(text, "--reserve", 1024); });
+    }
+
+    void name_budget(Budget::Kind kind, Text option, Text value, Text label) {
+        budget_.kind = kind;
+        budget_.option = option + " " + value;
+        options_.budget_label = label;
+        std::erase(options_.budget_label, ' ');
     }
 
     void add_imatrix() {
@@ -291,6 +328,35 @@ private:
         }
     }
 
+    void settle_budget() {
+        for (const char* option : {"--ctx", "--cache-type", "--reserve"}) {
+            if (given(option) && !given("--fit")) {
+                throw UsageError(option, "it is only for --fit", "add --fit SIZE, or leave it out");
+            }
+        }
+        if (budget_.option.empty()) {
+            return;
+        }
+        for (const std::string other :
+             {"--target-size", "--target-bpw", "--fit", "--type", "--pure", "--recipe", "--like"}) {
+            if (given(other) && !budget_.option.starts_with(other)) {
+                throw UsageError(
+                    budget_.option, fmt::format("it chooses the types, so it cannot go with {}", other),
+                    "leave out one of them; --tensor-type fixes the types of some tensors within a budget");
+            }
+        }
+        if (!words_.empty()) {
+            throw UsageError(budget_.option,
+                             fmt::format("it takes the place of a preset, so '{}' was not expected", words_[0]),
+                             "leave out the preset, and name the output with -o");
+        }
+        if (given("--fit") && !given("--ctx")) {
+            throw UsageError("--fit", "the size of the KV cache is unknown",
+                             "add the context length, such as --ctx 8192");
+        }
+        options_.budget = budget_;
+    }
+
     void read_presets() {
         if (const std::optional<int> threads = read_preset_arguments(type_, words_, options_)) {
             if (given("--threads")) {
@@ -354,6 +420,7 @@ private:
     std::map<const CLI::Option*, Value> values_;
 
     Options options_;
+    Budget budget_;
     std::optional<std::string> type_;
     std::vector<std::string> words_;  // The positional arguments after INPUT.
     std::string backend_ = "auto";

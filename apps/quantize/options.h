@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/budget/budget.h"
 #include "lib/model/chunks.h"
 #include "lib/pipeline/pipeline.h"
 #include "lib/plan/plan.h"
@@ -26,7 +27,7 @@ struct Options {
     std::optional<std::filesystem::path> out_dir;
     std::optional<std::filesystem::path> report;
 
-    // Distinct, in the order given. Empty if the recipe or the file of --like is to name the preset.
+    // Distinct, in the order given. Empty if the recipe, the file of --like or the budget is to name the preset.
     std::vector<const Preset*> presets;
 
     // In llama-quantize's form of the command: the preset as that program spells it in its default name.
@@ -39,6 +40,9 @@ struct Options {
     model::Chunking chunking;
     bool no_feedback = false;
     std::optional<std::filesystem::path> save_imatrix;
+
+    std::optional<Budget> budget;
+    std::string budget_label;  // For the output's name, such as "fit-12G".
 
     std::optional<std::filesystem::path> recipe;
     std::optional<std::filesystem::path> like;
@@ -66,7 +70,14 @@ struct Options {
     }
 
     // Whether the run ends with --save-imatrix.
-    [[nodiscard]] bool wants_no_model() const { return presets.empty() && !recipe && !like; }
+    [[nodiscard]] bool wants_no_model() const { return presets.empty() && !recipe && !like && !budget; }
+
+    // Also in a dry run, which plans for it.
+    [[nodiscard]] bool feeds_back() const { return calibration_text && !no_feedback && plan.pruned_blocks.empty(); }
+
+    [[nodiscard]] Sharding sharding() const {
+        return shard ? Sharding{split_max_size, shard->count, shard->index} : Sharding{split_max_size, split_count};
+    }
 };
 
 // Gives nothing after it has answered --help or --version. Throws UsageError.

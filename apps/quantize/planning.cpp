@@ -6,6 +6,7 @@
 
 #include "apps/common/program.h"
 #include "apps/common/progress_bar.h"
+#include "apps/quantize/budgeting.h"
 #include "apps/quantize/destinations.h"
 #include "apps/quantize/preset_arguments.h"
 #include "lib/feedback/feedback_pass.h"
@@ -21,10 +22,14 @@ Planning::Planning(const Options& options, const Source& source)
 PlanOptions Planning::read_plan_options() {
     const Options& options = *options_;
     PlanOptions plan = options.plan;
-    plan.maker = {QUANTLANE_VERSION, std::string(name_of(options.pipeline.effort))};
     // Scripts for llama-quantize ask for sizes before they have an imatrix.
     plan.preview = options.dry_run && options.positional_preset;
 
+    options.budget ? follow_budget(*options.budget, plan) : follow_presets(plan);
+    return plan;
+}
+
+void Planning::follow_presets(PlanOptions& plan) {
     Recipe recipe = read_recipe_option();
     plan.recipe.swap(recipe.rules);
     if (presets_.empty()) {
@@ -38,10 +43,30 @@ PlanOptions Planning::read_plan_options() {
     check_presets_matter(plan, recipe);
     std::vector<std::filesystem::path> outputs(presets_.size());
     std::ranges::transform(presets_, outputs.begin(), [&](const Preset* preset) { return output_for(*preset); });
-    importance_ = gather_importance(options, *source_, inputs(), outputs);
-    plan.maker->importance_settings = importance_settings(options, importance_);
+    add_importance(plan, outputs);
+}
+
+void Planning::follow_budget(const Budget& budget, PlanOptions& plan) {
+    add_importance(plan, std::vector{budget_output_path(*options_)});
+    budget_choice_ = choose_within_budget(budget, *options_, *source_, plan, importance_);
+    plan.recipe = budget_choice_->recipe.rules;
+    presets_ = {budget_choice_->recipe.preset};
+}
+
+void Planning::add_importance(PlanOptions& plan, std::span<const std::filesystem::path> outputs) {
+    const Options& options = *options_;
+    const auto set_maker = [&](const Importance& importance) {
+        plan.maker = {QUANTLANE_VERSION, std::string(name_of(options.pipeline.effort)),
+                      importance_settings(options, importance)};
+    };
+    importance_ = gather_importance(options, *source_, inputs(), outputs, [&](const Importance& so_far) {
+        if (options.budget) {
+            set_maker(so_far);
+            try_budget(*options.budget, options, *source_, plan, so_far);
+        }
+    });
+    set_maker(importance_);
     plan.imatrix = importance_.imatrix ? &*importance_.imatrix : nullptr;
-    return plan;
 }
 
 // The survey also refuses faulty rules, keys and layers, and does so here before any calibration.
@@ -79,10 +104,13 @@ void Planning::check_presets_matter(const PlanOptions& plan, const Recipe& recip
 Plan Planning::plan_for(const Preset& preset) {
     const Options& options = *options_;
     Plan plan = planner_.plan(preset);
+    if (budget_choice_) {
+        plan.notices.insert(plan.notices.end(), budget_choice_->notices.begin(), budget_choice_->notices.end());
+    }
     if (!importance_.chunks || options.no_feedback || options.dry_run) {
         return plan;
     }
-    if (!options.plan.pruned_blocks.empty()) {
+    if (!options.feeds_back()) {
         plan.notices.emplace_back("errors are not fed back, since the text would run through layers that are pruned");
         return plan;
     }
@@ -94,6 +122,7 @@ Plan Planning::plan_for(const Preset& preset) {
     ProgressBar bar;
     model::prepare_with_feedback(
         plan, model::Transformer(*source_, {.threads = options.pipeline.threads}), *importance_.chunks,
+        importance_.head_inputs,
         {options.pipeline.effort, output, inputs(), options.quiet ? ProgressListener() : bar.listener()});
     return plan;
 }

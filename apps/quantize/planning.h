@@ -24,6 +24,8 @@ public:
 
     [[nodiscard]] const Importance& importance() const { return importance_; }
 
+    [[nodiscard]] const std::optional<BudgetChoice>& budget_choice() const { return budget_choice_; }
+
     // An Error concerns this preset alone.
     Plan plan_for(const Preset& preset);
 
@@ -38,6 +40,9 @@ public:
 
 private:
     PlanOptions read_plan_options();
+    void follow_presets(PlanOptions& plan);
+    void follow_budget(const Budget& budget, PlanOptions& plan);
+    void add_importance(PlanOptions& plan, std::span<const std::filesystem::path> outputs);
     Recipe read_recipe_option();
     void check_presets_matter(const PlanOptions& plan, const Recipe& recipe) const;
 
@@ -47,6 +52,7 @@ private:
     bool preset_is_recipes_own_ = false;
     std::vector<std::filesystem::path> like_files_;
     Importance importance_;
+    std::optional<BudgetChoice> budget_choice_;
     Planner planner_;
 };
 

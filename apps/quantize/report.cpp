@@ -62,11 +62,7 @@ double per_weight(double sum, const Plan& plan) {
 }  // namespace
 
 double bits_per_weight(const Plan& plan) {
-    std::uint64_t bytes = 0;
-    for (const PlannedTensor& tensor : plan.tensors) {
-        bytes += tensor.output.bytes();
-    }
-    return per_weight(8 * static_cast<double>(bytes), plan);
+    return per_weight(8 * static_cast<double>(tensor_bytes(plan)), plan);
 }
 
 double mean_error(const Plan& plan, const PipelineResult& result) {

@@ -21,6 +21,7 @@ struct Report {
     const Options& options;
     const Source& source;
     const Importance& importance;
+    const std::optional<BudgetChoice>& budget_choice;
     const std::vector<Quant>& quants;
     const Placement& placement;
     double seconds = 0;

@@ -66,6 +66,18 @@ void add_quant_fields(JsonWriter& json, const Report& report, const Quant& quant
     json.end();
 }
 
+void add_budget_field(JsonWriter& json, const Report& report) {
+    const std::optional<Budget>& budget = report.options.budget;
+    if (!budget || !report.budget_choice) {
+        return;
+    }
+    json.key("budget").begin_object().field("option", budget->option).field("limit_bytes", report.budget_choice->limit);
+    if (budget->kind == Budget::Kind::memory) {
+        json.field("cache_bytes", report.budget_choice->cache_bytes).field("reserve_bytes", budget->reserve);
+    }
+    json.field("predicted_kld", report.budget_choice->divergence).field("recipe", report.options.save_recipe).end();
+}
+
 }  // namespace
 
 std::string as_json(const Report& report) {
@@ -86,6 +98,7 @@ std::string as_json(const Report& report) {
     if (!options.dry_run) {
         json.field("seconds", report.seconds);
     }
+    add_budget_field(json, report);
     if (report.is_batch()) {
         json.key("outputs").begin_array();
         for (const Quant& quant : report.quants) {

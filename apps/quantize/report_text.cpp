@@ -56,6 +56,26 @@ std::string describe_backend(const Report& report) {
                        format_plural(pipeline.threads, "thread"), name_of(pipeline.effort), report.backend_reason());
 }
 
+std::string describe_budget(const Report& report) {
+    const Options& options = report.options;
+    if (!options.budget || !report.budget_choice) {
+        return "";
+    }
+    const BudgetChoice& choice = *report.budget_choice;
+    std::string text =
+        fmt::format("budget    {}: {} for the model", options.budget->option, format_bytes(choice.limit));
+    if (options.budget->kind == Budget::Kind::memory) {
+        text +=
+            fmt::format(", {} for a cache of {}, {} in reserve", format_bytes(choice.cache_bytes),
+                        format_plural(options.budget->cache.context, "token"), format_bytes(options.budget->reserve));
+    }
+    text += choice.divergence
+                ? fmt::format("\nchoice    by measured sensitivities, for a KL divergence of about {:.2g}\n",
+                              *choice.divergence)
+                : "\nchoice    by priors for each tensor's role; --calibrate would measure instead\n";
+    return text + (options.save_recipe ? fmt::format("recipe    {}\n", printable(options.save_recipe->string())) : "");
+}
+
 std::string name_files(const Output& output) {
     const std::size_t others = output.files().size() - 1;
     return printable(output.files().front().path.string()) + (others > 0 ? fmt::format(" and {} more", others) : "");
@@ -71,6 +91,7 @@ std::string summarise(const Report& report, const Quant& quant) {
         text += fmt::format("imatrix   {}: used for {}\n", describe_importance(options, report.importance),
                             format_plural(weighted, "tensor"));
     }
+    text += describe_budget(report);
     text += fmt::format("output    {}: {}, {:.2f} bits per weight{}\n", name_files(*quant.output),
                         format_bytes(quant.output->bytes()), bits_per_weight(plan),
                         quant.result ? "" : " (dry run: not written)");
@@ -197,7 +218,7 @@ std::string describe_batch(const Report& report) {
     if (report.importance.imatrix) {
         text += fmt::format("imatrix   {}\n", describe_importance(options, report.importance));
     }
-    text += describe_backend(report);
+    text += describe_budget(report) + describe_backend(report);
     if (!options.dry_run) {
         text += fmt::format("time      {}\n", format_duration(report.seconds));
     }

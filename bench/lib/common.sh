@@ -47,6 +47,12 @@ peer() {
     "$cache/peer/bin/$1" "${@:2}" >"$log" 2>&1 || fail "$1 failed: $(tail "$log")"
 }
 
+# llama-perplexity exits with 0 whatever happens, so only its result line tells.
+perplexity() {
+    peer llama-perplexity -c 512 -t "$threads" "${@:2}"
+    grep -q -E "$1" "$log" || fail "llama-perplexity gave no result: $(tail "$log")"
+}
+
 # Usage of both: INPUT OUTPUT PRESET THREADS [IMATRIX]
 our_quantize() {
     "$bin/quantize" "$1" -o "$2" --type "$3" --threads "$4" ${5:+--imatrix "$5"} --effort "${EFFORT:-normal}" --quiet
@@ -89,8 +95,8 @@ race() {
 f16_of() { echo "$cache/f16/$1-F16.gguf"; }
 imatrix_of() { echo "$cache/imatrix/$1.gguf"; }
 
-# Makes the two files above, unless an earlier run has.
-prepare_model() {
+# These make the first of the files above, or both, unless an earlier run has.
+prepare_f16() {
     if [[ ! -d $cache/peer || ! -d $cache/text || ! -d $cache/models/$1 ]]; then
         QUANTLANE_CACHE=$cache "$root/scripts/fetch" >&2
     fi
@@ -98,6 +104,10 @@ prepare_model() {
         mkdir -p "$cache/f16"
         our_quantize "$cache/models/$1" "$(f16_of "$1")" F16 "$threads"
     fi
+}
+
+prepare_model() {
+    prepare_f16 "$1"
     if [[ ! -f $(imatrix_of "$1") ]]; then
         echo "Calibrating $1" >&2
         peer llama-imatrix -m "$(f16_of "$1")" -f "$cache/text/calibration.txt" -c 512 --chunks 32 -t "$threads" \

@@ -5,12 +5,6 @@ chunks=${CHUNKS:-48}
 
 logits_of() { echo "$cache/logits/$1.kld"; }
 
-# llama-perplexity exits with 0 whatever happens, so only its result line tells.
-perplexity() {
-    peer llama-perplexity -c 512 -t "$threads" "${@:2}"
-    grep -q -E "$1" "$log" || fail "llama-perplexity gave no result: $(tail "$log")"
-}
-
 prepare_logits() {
     local logits stored_chunks
     logits=$(logits_of "$1")

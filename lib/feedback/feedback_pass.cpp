@@ -16,11 +16,7 @@
 namespace quantlane::model {
 namespace {
 
-constexpr std::array steps{Step::attention, Step::attention_output, Step::ffn, Step::ffn_down};
-
-// See Moment::damp(). A tied head is also the embedding, whose errors count in every direction.
-constexpr float usual_floor = 0.01F;
-constexpr float tied_floor = 0.3F;
+constexpr std::size_t steps_in_layer = 4;
 
 using Wanted = std::map<std::size_t, PlannedTensor*>;  // By place in the source.
 
@@ -43,19 +39,14 @@ std::uint64_t bytes_of(const Wanted& wanted) {
     return bytes;
 }
 
-// to += scale × from
-void add_rows(const Machine& machine, ConstView from, float scale, View to) {
-    machine.in_pieces(to.rows, tile_rows, [&](std::size_t first, std::size_t count) {
-        for (std::size_t row = first; row < first + count; ++row) {
-            machine.algebra().add_scaled(from.row(row), scale, to.row(row));
-        }
-    });
-}
-
-// What the tokens showed of one matrix.
+// What the tokens showed at one step.
 struct Evidence {
-    Weights* weights = nullptr;
-    Matrix pull{};  // The sum of (what the output misses)ᵀ × the input. Empty for experts, whose tokens differ.
+    std::vector<Weights*> matrices;  // Those that want feedback.
+    std::vector<Moment> moments;     // One for each expert.
+
+    // The sum of goalᵀ × input. At a half's first step the goal is the source's input, and at its last what would make
+    // the states the source's. Empty for experts, whose tokens differ between the two models.
+    Matrix goals;
 };
 
 class FeedbackPass {
@@ -69,25 +60,19 @@ public:
           chunks_(&chunks),
           effort_(options.effort),
           store_(options.output, bytes_of(wanted_), options.inputs),
-          progress_(Stage::feeding_back, chunks.tokens.size(), model.layers() * (steps.size() + 1), options.listener),
+          progress_(Stage::feeding_back, chunks.tokens.size(), model.layers() * steps_in_layer, options.listener),
           source_runner_(model, chunks.length),
           runner_(model, chunks.length) {}
 
-    void run() {
+    void run(const Moment& head_inputs) {
         source_states_ = model_->embed(*chunks_);
         states_ = source_states_;
-        encode_head();
+        encode_head(head_inputs);
         for (std::size_t index = 0; index < model_->layers(); ++index) {
             model_->load(index, source_layer_);
             layer_ = source_layer_;
-            for (const Step step : steps) {
-                encode_step(step);
-                progress_.add(states_.rows());
-            }
-            if (index + 1 < model_->layers()) {
-                advance(source_runner_, source_layer_, source_states_);
-                advance(runner_, layer_, states_);
-            }
+            encode_half(Half::attention, Step::attention, Step::attention_output);
+            encode_half(Half::ffn, Step::ffn, Step::ffn_down);
         }
         if (plain_matrices_ > 0) {
             plan_->notices.push_back(fmt::format(
@@ -97,25 +82,15 @@ public:
     }
 
 private:
-    static void advance(Runner& runner, const Layer& layer, Matrix& states) {
-        for (const View batch : runner.batches(states.view())) {
-            runner.advance(layer, batch);
-        }
-    }
-
     // It comes first, because a tied head is also the embedding, whose errors the layers can then make up for.
-    void encode_head() {
+    void encode_head(Moment moment) {
         const Description& description = model_->description();
-        const std::size_t index = description.head.weight.value();
+        const std::size_t index = description.head.weight.value_or(0);
         if (!wanted_.contains(index)) {
-            progress_.add(states_.rows() * model_->layers());
             return;
         }
         const bool tied = index == description.embedding.weight;
-        Moment moment;
-        moment.add(machine_,
-                   run_layers(*model_, *chunks_, [&](auto, std::size_t tokens) { progress_.add(tokens); }).view());
-        moment.damp(tied ? tied_floor : usual_floor);
+        moment.damp(tied);
         const MatrixEncoder encoder = encoder_for(index, moment);
 
         constexpr std::size_t band_rows = 6144;
@@ -138,66 +113,87 @@ private:
         wanted_[index]->prepared = std::make_shared<PreparedBlocks>(prepared);
     }
 
-    void encode_step(Step step) {
-        std::vector<Moment> moments;  // One for each expert.
-        std::map<std::string_view, Evidence> matrices;
+    void encode_half(Half half, Step first, Step last) {
         const std::vector<View> source_batches = source_runner_.batches(source_states_.view());
         const std::vector<View> batches = runner_.batches(states_.view());
-        for (std::size_t batch = 0; batch < batches.size(); ++batch) {
-            for (const Input& input : runner_.look(layer_, batches[batch], step)) {
-                if (input.step != step || (layer_.router && input.tensors.front() == layer_.router.name)) {
-                    continue;
-                }
-                moments.resize(input.experts);
-                moments[input.expert].add(machine_, input.rows);
-                for (const std::string_view name : input.tensors) {
-                    if (Weights* weights = layer_.find(name); wanted_.contains(weights->tensor)) {
-                        matrices[name].weights = weights;
-                    }
-                }
-                if (step < Step::ffn || !layer_.router) {
-                    gather_pulls(input, source_runner_.look(source_layer_, source_batches[batch], step).back(),
-                                 matrices);
-                }
+        const bool aims = half == Half::attention || !layer_.router;
+
+        Evidence evidence;
+        for (std::size_t i = 0; i < batches.size(); ++i) {
+            const ConstView inputs = observe(batches[i], first, evidence);
+            if (aims) {
+                add_goals(source_runner_.look(source_layer_, source_batches[i], first).back().rows, inputs, evidence);
             }
         }
-        for (Moment& moment : moments) {
-            moment.damp(usual_floor);
+        encode_step(evidence, false);
+
+        evidence = {};
+        for (std::size_t i = 0; i < batches.size(); ++i) {
+            const ConstView inputs = observe(batches[i], last, evidence);
+            source_runner_.advance(source_layer_, source_batches[i], half);
+            if (aims) {
+                const Weights& weights = half == Half::attention ? layer_.attention_output : layer_.down;
+                add_goals(missing_from(batches[i], source_batches[i], weights.bias), inputs, evidence);
+            }
         }
-        for (auto& [name, evidence] : matrices) {
-            encode_matrix(evidence, moments);
+        encode_step(evidence, true);
+
+        for (const View batch : batches) {
+            runner_.advance(layer_, batch, half);
         }
     }
 
-    void gather_pulls(const Input& input, const Input& source_input, std::map<std::string_view, Evidence>& matrices) {
-        const View drift = drift_.resize(input.rows.rows, input.rows.columns);
-        copy(source_input.rows, drift);
-        add_rows(machine_, input.rows, -1, drift);
-        for (auto& [name, evidence] : matrices) {
-            const ConstView weights = evidence.weights->of(0);
-            const View misses = misses_.resize(drift.rows, weights.rows);
-            multiply(machine_, {Form::a_bt, drift, weights, misses});
-            if (input.step == Step::attention_output || input.step == Step::ffn_down) {
-                // These add to the states, so they can also undo the states' own drift.
-                add_rows(machine_, source_runner_.looked_states(), 1, misses);
-                add_rows(machine_, runner_.looked_states(), -1, misses);
-            }
-            const bool started = evidence.pull.rows() > 0;
-            multiply(machine_,
-                     {Form::at_b, misses, input.rows, evidence.pull.resize(weights.rows, weights.columns), started});
+    // Returns the step's inputs, or its last expert's.
+    ConstView observe(ConstView batch, Step step, Evidence& evidence) {
+        const std::span<const Input> inputs = runner_.look(layer_, batch, step);
+        evidence.moments.resize(inputs.back().experts);
+        for (const Input& input : inputs.last(evidence.moments.size())) {
+            evidence.moments[input.expert].add(machine_, input.rows);
         }
+        evidence.matrices.clear();
+        for (const std::string_view name : inputs.back().tensors) {
+            if (Weights* weights = layer_.find(name); wanted_.contains(weights->tensor)) {
+                evidence.matrices.push_back(weights);
+            }
+        }
+        progress_.add(batch.rows);
+        return inputs.back().rows;
     }
 
-    void encode_matrix(Evidence& evidence, std::span<const Moment> moments) {
-        Weights& weights = *evidence.weights;
-        if (evidence.pull.rows() > 0 && moments.front().divide(machine_, evidence.pull.view())) {
-            add_rows(machine_, evidence.pull.view(), 1, weights.of(0));
+    ConstView missing_from(ConstView states, ConstView source_states, std::span<const float> bias) {
+        const View goal = goal_.resize(states.rows, states.columns);
+        copy(source_states, goal);
+        add_rows(machine_, states, -1, goal);
+        if (!bias.empty()) {
+            add_rows(machine_, {bias.data(), goal.rows, goal.columns, 0}, -1, goal);
         }
-        PreparedBlocks prepared;
-        for (std::size_t expert = 0; expert < moments.size(); ++expert) {
-            encode_rows(weights.tensor, encoder_for(weights.tensor, moments[expert]), weights.of(expert), prepared);
+        return goal;
+    }
+
+    void add_goals(ConstView goals, ConstView inputs, Evidence& evidence) const {
+        const bool started = evidence.goals.rows() > 0;
+        multiply(machine_, {Form::at_b, goals, inputs, evidence.goals.resize(goals.columns, inputs.columns), started});
+    }
+
+    void encode_step(Evidence& evidence, bool goals_are_outputs) {
+        for (Moment& moment : evidence.moments) {
+            moment.damp();
         }
-        wanted_[weights.tensor]->prepared = std::make_shared<PreparedBlocks>(prepared);
+        for (Weights* weights : evidence.matrices) {
+            if (goals_are_outputs && evidence.goals.rows() > 0) {
+                evidence.moments.front().aim(machine_, evidence.goals.view(), weights->of(0));
+            } else if (evidence.goals.rows() > 0) {
+                Matrix outputs(weights->outputs(), evidence.goals.columns());
+                multiply(machine_, {Form::a_b, weights->of(0), evidence.goals.view(), outputs.view()});
+                evidence.moments.front().aim(machine_, outputs.view(), weights->of(0));
+            }
+            PreparedBlocks prepared;
+            for (std::size_t expert = 0; expert < evidence.moments.size(); ++expert) {
+                encode_rows(weights->tensor, encoder_for(weights->tensor, evidence.moments[expert]),
+                            weights->of(expert), prepared);
+            }
+            wanted_[weights->tensor]->prepared = std::make_shared<PreparedBlocks>(prepared);
+        }
     }
 
     MatrixEncoder encoder_for(std::size_t index, const Moment& moment) {
@@ -233,15 +229,15 @@ private:
     Runner runner_;
     Layer layer_;
     Matrix states_;
-    Matrix drift_;
-    Matrix misses_;
+    Matrix goal_;
 };
 
 }  // namespace
 
-void prepare_with_feedback(Plan& plan, const Transformer& model, const Chunks& chunks, const FeedbackOptions& options) {
+void prepare_with_feedback(Plan& plan, const Transformer& model, const Chunks& chunks, const Moment& head_inputs,
+                           const FeedbackOptions& options) {
     if (Wanted wanted = wanting_feedback(plan, model.source()); !wanted.empty()) {
-        FeedbackPass(plan, std::move(wanted), model, chunks, options).run();
+        FeedbackPass(plan, std::move(wanted), model, chunks, options).run(head_inputs);
     }
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <span>
 
+#include "lib/feedback/moment.h"
 #include "lib/model/transformer.h"
 #include "lib/pipeline/progress.h"
 #include "lib/plan/plan.h"
@@ -18,6 +19,8 @@ struct FeedbackOptions {
 };
 
 // Encodes those of the plan's matrices whose types take feedback, and gives the plan their blocks and any notices.
-void prepare_with_feedback(Plan& plan, const Transformer& model, const Chunks& chunks, const FeedbackOptions& options);
+// `head_inputs` is of the same text in the source, and not damped.
+void prepare_with_feedback(Plan& plan, const Transformer& model, const Chunks& chunks, const Moment& head_inputs,
+                           const FeedbackOptions& options);
 
 }  // namespace quantlane::model

@@ -14,9 +14,11 @@ void Moment::add(const Machine& machine, ConstView inputs) {
     }
 }
 
-void Moment::damp(float floor) {
+void Moment::damp(bool of_tied_head) {
+    const float floor = of_tied_head ? 0.3F : 0.01F;  // Of a typical column's weight.
     const std::size_t size = sums_.rows();
     diagonal_.resize(size);
+    damping_.resize(size);
     for (std::size_t i = 0; i < size; ++i) {
         diagonal_[i] = sums_.row(i)[i];
     }
@@ -24,12 +26,14 @@ void Moment::damp(float floor) {
     unit_ = std::max({diagonal_[size / 2], diagonal_.back() * 1e-6F, 1e-30F});
 
     const float growth =
-        1.01F + 0.5F * static_cast<float>(size) / static_cast<float>(std::max<std::size_t>(tokens_, 1));
+        0.01F + 0.5F * static_cast<float>(size) / static_cast<float>(std::max<std::size_t>(tokens_, 1));
     for (std::size_t i = 0; i < size; ++i) {
         for (std::size_t j = 0; j < i; ++j) {
             sums_.row(j)[i] = sums_.row(i)[j] /= unit_;
         }
-        diagonal_[i] = sums_.row(i)[i] = sums_.row(i)[i] / unit_ * growth + floor;
+        const float square = sums_.row(i)[i] / unit_;
+        damping_[i] = square * growth + floor;
+        diagonal_[i] = sums_.row(i)[i] = square + damping_[i];
     }
 }
 
@@ -50,17 +54,18 @@ std::optional<Feedback> Moment::feedback_for(const Machine& machine, const Tenso
     return Feedback(type, std::move(order), root.values());
 }
 
-bool Moment::divide(const Machine& machine, View sums) const {
+void Moment::aim(const Machine& machine, ConstView goals, View weights) const {
     Matrix lower = sums_;
     if (!cholesky(machine, lower.view())) {
-        return false;
+        return;
     }
-    solve(machine, Inverse::transposed, lower.view(), sums);
-    solve(machine, Inverse::plain, lower.view(), sums);
-    for (std::size_t row = 0; row < sums.rows; ++row) {
-        std::ranges::transform(sums.row(row), sums.row(row).begin(), [&](float sum) { return sum / unit_; });
+    for (std::size_t row = 0; row < weights.rows; ++row) {
+        for (std::size_t i = 0; i < weights.columns; ++i) {
+            weights.row(row)[i] = goals.row(row)[i] / unit_ + weights.row(row)[i] * damping_[i];
+        }
     }
-    return true;
+    solve(machine, Inverse::transposed, lower.view(), weights);
+    solve(machine, Inverse::plain, lower.view(), weights);
 }
 
 }  // namespace quantlane::model

@@ -80,7 +80,8 @@ private:
 
 }  // namespace
 
-Imatrix calibrate(const Transformer& model, const Chunks& chunks, const ProgressListener& listener) {
+Imatrix calibrate(const Transformer& model, const Chunks& chunks, const ProgressListener& listener,
+                  const std::function<void(ConstView)>& see_head_inputs) {
     PassProgress progress(Stage::calibrating, chunks.tokens.size(), model.layers(), listener);
     SquareSums sums;
     for (const Chunks& round : chunks.rounds()) {
@@ -90,6 +91,9 @@ Imatrix calibrate(const Transformer& model, const Chunks& chunks, const Progress
         });
         const Input head{.tensors = {model.head_name()}, .rows = last.view()};
         sums.add(model.machine(), {&head, 1});
+        if (see_head_inputs) {
+            see_head_inputs(head.rows);
+        }
     }
     Imatrix imatrix = sums.means(model.source());
     imatrix.chunk_count = static_cast<std::uint32_t>(chunks.count());

@@ -130,6 +130,14 @@ void solve(const Machine& machine, Inverse inverse, ConstView lower, View b) {
     });
 }
 
+void add_rows(const Machine& machine, ConstView from, float scale, View to) {
+    machine.in_pieces(to.rows, tile_rows, [&](std::size_t first, std::size_t count) {
+        for (std::size_t row = first; row < first + count; ++row) {
+            machine.algebra().add_scaled(from.row(row), scale, to.row(row));
+        }
+    });
+}
+
 void copy(ConstView from, View to) {
     for (std::size_t row = 0; row < from.rows; ++row) {
         std::ranges::copy(from.row(row), to.row(row).begin());

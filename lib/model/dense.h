@@ -54,6 +54,9 @@ void add_gram(const Machine& machine, ConstView x, View sums);
 [[nodiscard]] bool cholesky(const Machine& machine, View a);
 void solve(const Machine& machine, Inverse inverse, ConstView lower, View b);
 
+// to += scale × from
+void add_rows(const Machine& machine, ConstView from, float scale, View to);
+
 void copy(ConstView from, View to);
 
 }  // namespace quantlane::model

@@ -28,22 +28,39 @@ Product added(Product product) {
 
 // One head of one chunk. A block of queries meets only the keys up to its own end.
 void attend_causally(const Algebra& algebra, ConstView queries, ConstView keys, ConstView values, View result) {
-    const float scale = 1 / std::sqrt(static_cast<float>(queries.columns));
     thread_local Matrix buffer;
     for (std::size_t first = 0; first < queries.rows; first += queries_per_block) {
         const std::size_t count = std::min(queries_per_block, queries.rows - first);
         const std::size_t seen = first + count;
         const View scores = buffer.resize(count, seen);
-        multiply(algebra, {Form::a_bt, queries.row_range(first, count), keys.row_range(0, seen), scores});
-        for (std::size_t row = 0; row < count; ++row) {
-            algebra.softmax(scores.row(row).first(first + row + 1), scale);
-            std::ranges::fill(scores.row(row).subspan(first + row + 1), 0.0F);
-        }
+        attention_scores(algebra, queries.row_range(first, count), keys.row_range(0, seen), scores);
         multiply(algebra, {Form::a_b, scores, values.row_range(0, seen), result.row_range(first, count)});
     }
 }
 
 }  // namespace
+
+void attention_scores(const Algebra& algebra, ConstView queries, ConstView keys, View scores) {
+    const float scale = 1 / std::sqrt(static_cast<float>(queries.columns));
+    multiply(algebra, {Form::a_bt, queries, keys, scores});
+    for (std::size_t row = 0; row < queries.rows; ++row) {
+        const std::size_t seen = keys.rows - queries.rows + row + 1;
+        algebra.softmax(scores.row(row).first(seen), scale);
+        std::ranges::fill(scores.row(row).subspan(seen), 0.0F);
+    }
+}
+
+void project(const Machine& machine, const Layer& layer, ConstView inputs, View heads) {
+    std::vector<Product> products;
+    std::size_t column = 0;
+    for (const Weights* weights : {&layer.qkv, &layer.query, &layer.key, &layer.value}) {
+        if (*weights) {
+            products.push_back(weights->applied(inputs, heads.column_range(column, weights->outputs())));
+            column += weights->outputs();
+        }
+    }
+    multiply(machine, products);
+}
 
 Runner::Runner(const Transformer& model, std::size_t chunk_length)
     : model_(&model), chunk_length_(chunk_length), rope_(model.rope_table(chunk_length)) {}
@@ -58,43 +75,54 @@ std::vector<View> Runner::batches(View states) const {
 }
 
 std::span<const Input> Runner::advance(const Layer& layer, View batch) {
-    run(layer, batch, std::nullopt);
+    inputs_.clear();
+    add_half(layer, batch, Half::attention);
+    add_half(layer, batch, Half::ffn);
+    return inputs_;
+}
+
+std::span<const Input> Runner::advance(const Layer& layer, View batch, Half half) {
+    inputs_.clear();
+    add_half(layer, batch, half);
     return inputs_;
 }
 
 std::span<const Input> Runner::look(const Layer& layer, ConstView batch, Step last) {
-    copy(batch, copy_.resize(batch.rows, batch.columns));
-    run(layer, copy_.view(), last);
+    inputs_.clear();
+    last < Step::ffn ? start_attention(layer, batch, last) : start_ffn(layer, batch, last);
     return inputs_;
 }
 
-void Runner::run(const Layer& layer, View batch, std::optional<Step> last) {
-    model_->normalize(layer.attention_norm, batch, attention_input_.resize(batch.rows, batch.columns));
-    inputs_ = {
-        {Step::attention, names_of({&layer.qkv, &layer.query, &layer.key, &layer.value}), attention_input_.view()}};
-    if (last == Step::attention) {
-        return;
+void Runner::add_half(const Layer& layer, View batch, Half half) {
+    if (half == Half::attention) {
+        start_attention(layer, batch, Step::attention_output);
+        multiply(model_->machine(), added(layer.attention_output.applied(attended_.view(), batch)));
+    } else {
+        start_ffn(layer, batch, Step::ffn_down);
+        contract(layer, std::span(inputs_).last(layer.down.experts), batch);
     }
-    project_heads(layer);
-    attend();
-    inputs_.push_back({Step::attention_output, names_of({&layer.attention_output}), attended_.view()});
-    if (last == Step::attention_output) {
-        return;
-    }
-    multiply(model_->machine(), added(layer.attention_output.applied(attended_.view(), batch)));
+}
 
+void Runner::start_attention(const Layer& layer, ConstView batch, Step last) {
+    model_->normalize(layer.attention_norm, batch, attention_input_.resize(batch.rows, batch.columns));
+    inputs_.push_back(
+        {Step::attention, names_of({&layer.qkv, &layer.query, &layer.key, &layer.value}), attention_input_.view()});
+    if (last == Step::attention_output) {
+        project_heads(layer);
+        attend();
+        inputs_.push_back({Step::attention_output, names_of({&layer.attention_output}), attended_.view()});
+    }
+}
+
+void Runner::start_ffn(const Layer& layer, ConstView batch, Step last) {
     model_->normalize(layer.ffn_norm, batch, ffn_input_.resize(batch.rows, batch.columns));
     if (layer.router) {
         choose_experts(layer);
     } else {
         inputs_.push_back({Step::ffn, names_of({&layer.gate, &layer.up}), ffn_input_.view()});
     }
-    if (last == Step::ffn) {
-        return;
-    }
-    expand(layer, std::span(inputs_).last(layer.up.experts));
-    if (last != Step::ffn_down) {
-        contract(layer, std::span(inputs_).last(layer.down.experts), batch);
+    if (last == Step::ffn_down) {
+        expand(layer, std::span(inputs_).last(layer.up.experts));
     }
 }
 
@@ -102,17 +130,10 @@ void Runner::project_heads(const Layer& layer) {
     const Description& model = model_->description();
     const std::size_t query_size = model.heads * model.head_size;
     const std::size_t key_size = model.kv_heads * model.head_size;
-    const ConstView input = attention_input_.view();
-    const View heads = heads_.resize(input.rows, query_size + 2 * key_size);
+    const View heads = heads_.resize(attention_input_.rows(), query_size + 2 * key_size);
     const View queries = heads.column_range(0, query_size);
     const View keys = heads.column_range(query_size, key_size);
-    if (layer.qkv) {
-        multiply(model_->machine(), layer.qkv.applied(input, heads));
-    } else {
-        const View values = heads.column_range(query_size + key_size, key_size);
-        multiply(model_->machine(), std::vector{layer.query.applied(input, queries), layer.key.applied(input, keys),
-                                                layer.value.applied(input, values)});
-    }
+    project(model_->machine(), layer, attention_input_.view(), heads);
     if (!layer.query_norm.gain.empty()) {
         model_->normalize(layer.query_norm, queries, queries);
         model_->normalize(layer.key_norm, keys, keys);
@@ -122,7 +143,7 @@ void Runner::project_heads(const Layer& layer) {
     }
 }
 
-void Runner::rotate(View heads) const {
+void Runner::rotate(View heads, float direction) const {
     const Description& model = model_->description();
     const std::size_t pairs = rope_.columns() / 2;
     const bool neighbours = model.positions == Positions::rope_neighbours;
@@ -136,8 +157,9 @@ void Runner::rotate(View heads) const {
                 for (std::size_t pair = 0; pair < pairs; ++pair) {
                     const float a = values[pair * spacing];
                     const float b = values[pair * spacing + partner];
-                    values[pair * spacing] = a * turn[pair] - b * turn[pairs + pair];
-                    values[pair * spacing + partner] = a * turn[pairs + pair] + b * turn[pair];
+                    const float sine = direction * turn[pairs + pair];
+                    values[pair * spacing] = a * turn[pair] - b * sine;
+                    values[pair * spacing + partner] = a * sine + b * turn[pair];
                 }
             }
         }
@@ -188,7 +210,8 @@ void Runner::choose_experts(const Layer& layer) {
     for (std::size_t expert = 0, row = 0; expert < model.experts; ++expert) {
         const std::size_t count = members[expert].size();
         inputs_.push_back({Step::ffn, names_of({&layer.gate, &layer.up}), routed.row_range(row, count), expert,
-                           model.experts, std::span(routed_tokens_).subspan(row, count)});
+                           model.experts, std::span(routed_tokens_).subspan(row, count),
+                           std::span(routed_shares_).subspan(row, count)});
         for (const auto& [token, share] : members[expert]) {
             routed_tokens_[row] = token;
             routed_shares_[row++] = share;
@@ -215,7 +238,8 @@ void Runner::expand(const Layer& layer, std::span<const Input> shares) {
         if (layer.gate) {
             products.push_back(layer.gate.applied(share.rows, gates.row_range(row, own.rows), share.expert));
         }
-        next.push_back({Step::ffn_down, names_of({&layer.down}), own, share.expert, share.experts, share.tokens});
+        next.push_back(
+            {Step::ffn_down, names_of({&layer.down}), own, share.expert, share.experts, share.tokens, share.shares});
         row += own.rows;
     }
     inputs_.insert(inputs_.end(), next.begin(), next.end());

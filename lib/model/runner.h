@@ -5,9 +5,7 @@
 //     Layer layer;
 //     for (std::size_t index = 0; index < model.layers(); ++index) {
 //         model.load(index, layer);
-//         for (const View batch : runner.batches(states.view())) { use(runner.look(layer, batch)); }
-//         ... change the layer's weights ...
-//         for (const View batch : runner.batches(states.view())) { runner.advance(layer, batch); }
+//         for (const View batch : runner.batches(states.view())) { use(runner.advance(layer, batch)); }
 //     }
 //     model.finish(states.view());
 //
@@ -25,6 +23,9 @@
 
 namespace quantlane::model {
 
+// Each half of a layer reads the states and adds to them.
+enum class Half : std::uint8_t { attention, ffn };
+
 // The places in a layer where matrices take their input, in order.
 enum class Step : std::uint8_t { attention, attention_output, ffn, ffn_down };
 
@@ -35,7 +36,8 @@ struct Input {
     ConstView rows;                         // One for each token that gets here, which for an expert may be none.
     std::size_t expert = 0;
     std::size_t experts = 1;
-    std::span<const std::uint32_t> tokens{};  // For an expert, the row in the batch that each of `rows` stems from.
+    std::span<const std::uint32_t> tokens{};  // For an expert, the row in the batch that each of `rows` stems from,
+    std::span<const float> shares{};          // and what the expert's output for it is multiplied by.
 };
 
 class Runner {
@@ -49,16 +51,23 @@ public:
     // batch. It points into the layer and the runner, and lasts until the next call.
     std::span<const Input> advance(const Layer& layer, View batch);
 
-    // The same, but leaves the batch as it is, and stops once it has the inputs of step `last`.
-    std::span<const Input> look(const Layer& layer, ConstView batch, Step last = Step::ffn_down);
+    std::span<const Input> advance(const Layer& layer, View batch, Half half);
 
-    // After look(): the batch, with what the steps before `last` have added to it.
-    [[nodiscard]] ConstView looked_states() const { return copy_.view(); }
+    // Leaves the batch as it is, and runs one half until it has the inputs of step `last`. For the second half, the
+    // batch has been through the first.
+    std::span<const Input> look(const Layer& layer, ConstView batch, Step last);
+
+    // Of the last batch that has met the attention: its queries, keys and values, side by side.
+    [[nodiscard]] ConstView heads() const { return heads_.view(); }
+
+    // Applies rope. A direction of -1 applies its transpose.
+    void rotate(View heads, float direction = 1) const;
 
 private:
-    void run(const Layer& layer, View batch, std::optional<Step> last);
+    void start_attention(const Layer& layer, ConstView batch, Step last);
+    void start_ffn(const Layer& layer, ConstView batch, Step last);
+    void add_half(const Layer& layer, View batch, Half half);
     void project_heads(const Layer& layer);
-    void rotate(View heads) const;
     void attend();
     void choose_experts(const Layer& layer);
     void expand(const Layer& layer, std::span<const Input> shares);
@@ -69,7 +78,6 @@ private:
     Matrix rope_;
     std::vector<Input> inputs_;
 
-    Matrix copy_;
     Matrix attention_input_;
     Matrix heads_;  // Queries, then keys, then values.
     Matrix attended_;
@@ -84,6 +92,12 @@ private:
     std::vector<float> routed_shares_;
     Matrix router_logits_;
 };
+
+// Fills `scores` with how much each of the last queries of one head attends to each of the keys.
+void attention_scores(const Algebra& algebra, ConstView queries, ConstView keys, View scores);
+
+// Writes the queries, keys and values side by side, before any norm or rope.
+void project(const Machine& machine, const Layer& layer, ConstView inputs, View heads);
 
 // Called after each batch of each layer, with the number of its tokens.
 using BatchListener = std::function<void(std::span<const Input>, std::size_t)>;

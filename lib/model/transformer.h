@@ -57,6 +57,7 @@ public:
     [[nodiscard]] const Machine& machine() const { return machine_; }
     [[nodiscard]] const Description& description() const { return description_; }
     [[nodiscard]] std::size_t layers() const { return description_.blocks.size(); }
+    [[nodiscard]] const Norm& output_norm() const { return output_norm_; }
     [[nodiscard]] const std::string& head_name() const;  // output.weight, or token_embd.weight if they are tied.
 
     // The states that enter the first layer: a row for each token. `embedding` replaces the source's.

@@ -37,6 +37,14 @@ void lay_out(Plan& plan) {
 
 }  // namespace
 
+std::uint64_t tensor_bytes(const Plan& plan) {
+    std::uint64_t bytes = 0;
+    for (const PlannedTensor& tensor : plan.tensors) {
+        bytes += tensor.output.bytes();
+    }
+    return bytes;
+}
+
 Planner::Planner(const Source& source, PlanOptions options)
     : survey_(std::make_unique<Survey>(source, std::move(options))),
       estimator_(std::make_unique<ImportanceEstimator>(source, survey_->entries.imatrix())) {}

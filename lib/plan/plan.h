@@ -58,6 +58,9 @@ struct Plan {
     std::vector<std::size_t> kept_shards;
 };
 
+// Without the header and padding.
+std::uint64_t tensor_bytes(const Plan& plan);
+
 struct Survey;
 class ImportanceEstimator;
 

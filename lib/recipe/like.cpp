@@ -16,24 +16,23 @@ const Preset* stated_preset(const Metadata& metadata) {
     return file_type ? find_preset(std::to_string(*file_type)) : recorded_preset(metadata);
 }
 
-// The preset whose base type holds the most weights.
-const Preset& nearest_preset(const Source& other) {
+}  // namespace
+
+const Preset& nearest_preset(std::span<const TensorInfo> tensors) {
     std::map<std::string_view, std::uint64_t> weights_by_type;
-    for (const TensorInfo& tensor : other.tensors()) {
+    for (const TensorInfo& tensor : tensors) {
         weights_by_type[tensor.type->name] += tensor.weights();
     }
     return *std::ranges::max_element(presets(), {},
                                      [&](const Preset& preset) { return weights_by_type[preset.base->name]; });
 }
 
-}  // namespace
-
 Recipe recipe_like(const Source& other) {
     if (other.tensors().empty()) {
         throw Error(other.path().string(), "holds no tensors", "give --like a model");
     }
     const Preset* stated = stated_preset(other.metadata());
-    Recipe recipe{stated != nullptr ? stated : &nearest_preset(other), {}};
+    Recipe recipe{stated != nullptr ? stated : &nearest_preset(other.tensors()), {}};
     // The two differ in a file that COPY made, and its recorded settings must be able to make it again.
     recipe.stated_presets = {stated, recorded_preset(other.metadata())};
     std::erase(recipe.stated_presets, nullptr);

@@ -53,11 +53,13 @@ TEST_CASE("a caller sees the inputs of every matrix, and may replace weights bef
     const model::Matrix before = states;
 
     std::map<std::string_view, std::size_t> rows;
-    for (const model::Input& input : runner.look(layer, states.view())) {
-        for (const std::string_view tensor : input.tensors) {
-            REQUIRE(layer.find(tensor) != nullptr);
-            CHECK(input.rows.columns == layer.find(tensor)->values.columns());
-            rows[tensor] += input.rows.rows;
+    for (const model::Step last : {model::Step::attention_output, model::Step::ffn_down}) {
+        for (const model::Input& input : runner.look(layer, states.view(), last)) {
+            for (const std::string_view tensor : input.tensors) {
+                REQUIRE(layer.find(tensor) != nullptr);
+                CHECK(input.rows.columns == layer.find(tensor)->values.columns());
+                rows[tensor] += input.rows.rows;
+            }
         }
     }
     for (const model::Weights* weights : layer.matrices()) {

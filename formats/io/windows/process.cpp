@@ -11,7 +11,7 @@ std::atomic<void (*)()> before_dying;
 
 BOOL WINAPI on_console_event(DWORD /*event*/) {
     before_dying.load()();
-    return FALSE;  // The default handler then ends the program.
+    ExitProcess(STATUS_CONTROL_C_EXIT);
 }
 
 }  // namespace

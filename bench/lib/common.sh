@@ -1,7 +1,6 @@
 # What the tables share: folders, cached inputs, the two tools and timing.
 # shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
 
-cache=$(realpath -m "${QUANTLANE_CACHE:-$root/.cache}")
 bin=${QUANTLANE_BIN:-$root/build/bin}
 threads=${THREADS:-$(nproc)}
 runs=${RUNS:-7}
@@ -10,11 +9,6 @@ mkdir -p "$cache"
 in_memory=$(mktemp -d /dev/shm/quantlane-bench.XXXXXX)
 on_disk=$(mktemp -d "$cache/bench.XXXXXX")
 trap 'rm -rf "$in_memory" "$on_disk"' EXIT
-
-fail() {
-    echo "error: $1" >&2
-    exit 1
-}
 
 row() {
     printf '| %s ' "$@"

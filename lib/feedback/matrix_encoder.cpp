@@ -36,11 +36,10 @@ bool MatrixEncoder::encode_piece(View rows, std::span<std::byte> blocks) const {
     }
     std::vector<std::byte> fed(blocks.size());
     if (feedback_ && encode_with_feedback(*feedback_, weights, fed, machine_.backend, effort_)) {
-        const std::vector<float> plain_losses = losses(rows, blocks);
-        const std::vector<float> fed_losses = losses(rows, fed);
+        const std::vector<float> gained = gains(rows, blocks, fed);
         const std::size_t row_bytes = type_->bytes_for(rows.columns);
         for (std::size_t row = 0; row < rows.rows; ++row) {
-            if (fed_losses[row] < plain_losses[row]) {
+            if (gained[row] > 0) {
                 std::copy_n(&fed[row * row_bytes], row_bytes, &blocks[row * row_bytes]);
             }
         }
@@ -49,16 +48,22 @@ bool MatrixEncoder::encode_piece(View rows, std::span<std::byte> blocks) const {
     return true;
 }
 
-std::vector<float> MatrixEncoder::losses(ConstView rows, std::span<const std::byte> blocks) const {
+// For errors a and b, the difference a H aᵀ − b H bᵀ is (a − b) H (a + b)ᵀ, which takes one product and not two.
+std::vector<float> MatrixEncoder::gains(ConstView rows, std::span<const std::byte> plain,
+                                        std::span<const std::byte> fed) const {
     const Algebra& algebra = machine_.algebra();
-    Matrix errors(rows.rows, rows.columns);
-    Matrix weighted(rows.rows, rows.columns);
-    decode(*type_, blocks, errors.values(), machine_.backend);
-    algebra.add_scaled({rows.data, errors.values().size()}, -1, errors.values());
-    multiply(algebra, {Form::a_b, errors.view(), moment_->matrix(), weighted.view()});
+    Matrix sums(rows.rows, rows.columns);
+    Matrix other(rows.rows, rows.columns);
+    decode(*type_, plain, sums.values(), machine_.backend);
+    decode(*type_, fed, other.values(), machine_.backend);
+    Matrix differences = sums;
+    algebra.add_scaled(other.values(), -1, differences.values());
+    algebra.add_scaled(other.values(), 1, sums.values());
+    algebra.add_scaled({rows.data, sums.values().size()}, -2, sums.values());
+    multiply(algebra, {Form::a_b, differences.view(), moment_->matrix(), other.view()});
     std::vector<float> result(rows.rows);
     for (std::size_t row = 0; row < rows.rows; ++row) {
-        result[row] = algebra.dot(errors.row(row), weighted.row(row));
+        result[row] = algebra.dot(sums.row(row), other.row(row));
     }
     return result;
 }

@@ -21,7 +21,8 @@ public:
 
 private:
     [[nodiscard]] bool encode_piece(View rows, std::span<std::byte> blocks) const;
-    [[nodiscard]] std::vector<float> losses(ConstView rows, std::span<const std::byte> blocks) const;
+    [[nodiscard]] std::vector<float> gains(ConstView rows, std::span<const std::byte> plain,
+                                           std::span<const std::byte> fed) const;
 
     Machine machine_;
     const Moment* moment_;

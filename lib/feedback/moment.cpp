@@ -15,7 +15,7 @@ void Moment::add(const Machine& machine, ConstView inputs) {
 }
 
 void Moment::damp(bool of_tied_head) {
-    const float floor = of_tied_head ? 0.3F : 0.01F;  // Of a typical column's weight.
+    const float floor = of_tied_head ? 1 : 0.01F;  // Of a typical column's weight.
     const std::size_t size = sums_.rows();
     diagonal_.resize(size);
     damping_.resize(size);
@@ -25,8 +25,7 @@ void Moment::damp(bool of_tied_head) {
     std::ranges::sort(diagonal_);
     unit_ = std::max({diagonal_[size / 2], diagonal_.back() * 1e-6F, 1e-30F});
 
-    const float growth =
-        0.01F + 0.5F * static_cast<float>(size) / static_cast<float>(std::max<std::size_t>(tokens_, 1));
+    const float growth = 0.05F + 2 * static_cast<float>(size) / static_cast<float>(std::max<std::size_t>(tokens_, 1));
     for (std::size_t i = 0; i < size; ++i) {
         for (std::size_t j = 0; j < i; ++j) {
             sums_.row(j)[i] = sums_.row(i)[j] /= unit_;

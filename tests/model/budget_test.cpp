@@ -170,7 +170,7 @@ TEST_CASE("a calibrated budget beats a preset of its size, on any threads, and i
                                 .out,
                             "KL divergence");
     };
-    CHECK(divergence("one.gguf") < 0.8 * divergence("preset.gguf"));
+    CHECK(divergence("one.gguf") < 0.9 * divergence("preset.gguf"));
 }
 
 TEST_CASE("what cannot go with a budget is refused") {

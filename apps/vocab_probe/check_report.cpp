@@ -1,6 +1,6 @@
 #include "apps/vocab_probe/check_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

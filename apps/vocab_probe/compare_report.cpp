@@ -1,6 +1,6 @@
 #include "apps/vocab_probe/compare_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "lib/vocab/check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bitset>

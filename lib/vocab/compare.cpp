@@ -1,6 +1,6 @@
 #include "lib/vocab/compare.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "lib/vocab/finding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace quantlane::vocab {
 

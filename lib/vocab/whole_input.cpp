@@ -1,6 +1,6 @@
 #include "lib/vocab/whole_input.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

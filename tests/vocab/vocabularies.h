@@ -1,7 +1,7 @@
 // Seeded texts, and small vocabularies of every kind that are made to fit them.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -5,6 +5,8 @@
 
 namespace quantlane::QUANTLANE_BACKEND {
 
+static_assert(team_size == 32, "Histogram has a column of shared memory for each of 32 threads");
+
 struct CudaTeam {
     [[nodiscard]] __device__ std::uint32_t index() const { return blockIdx.x; }
 
@@ -23,21 +25,12 @@ struct OwnMemory {
     __device__ __forceinline__ ThreadMemory<Format>& operator[](int /*thread*/) { return memory; }
 };
 
-// The largest grid's search needs every register, so it must not share them with the kernel's own loops.
-template <class Format>
-QUANTLANE_NOINLINE void search_apart(const Block block, Ints* __restrict words) {
-    encode_block<Format>(block, words);
-}
-
 // A limit on registers would let more teams run at once, but gains little, and the grid searches would spill.
 template <class Format>
 __global__ void __launch_bounds__(team_size, 1) kernel(const Launch launch) {
     __shared__ TeamMemory<Format> shared;
     OwnMemory<Format> own;
-    if constexpr (blocks::HasShifts<Format>) {
-        kernel_body(launch, CudaTeam(), shared, own,
-                    [](const Block& block, Ints* __restrict words) { search_apart<Format>(block, words); });
-    } else if constexpr (HasSearch<Format>) {
+    if constexpr (HasSearch<Format>) {
         kernel_body(launch, CudaTeam(), shared, own,
                     [](const Block& block, Ints* __restrict words) { encode_block<Format>(block, words); });
     } else {

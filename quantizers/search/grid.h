@@ -89,6 +89,7 @@ public:
         const Floats per_step = ratio(1.0F, step);
         GroupCodes<Format> best;
         best.sums = {0.0F, 0.0F};
+        QUANTLANE_KEEP_LOOP
         for (int first = 0; first < size; first += span) {
             Correlation kept = search_span(first, span, 0, per_step, best);
             for (int variant = 1; variant < variants_; ++variant) {
@@ -106,6 +107,7 @@ public:
     QUANTLANE_INLINE Correlation search_span(int first, int count, int variant, Floats per_step,
                                              GroupCodes<Format>& codes) const {
         Correlation sums{0.0F, 0.0F};
+        QUANTLANE_KEEP_LOOP
         for (int start = first; start < first + count; start += Format::entry_size) {
             const Ints signs = signs_[start / 8][variant];
             Floats shift = 0.0F;

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "apps/common/units.h"
+#include "formats/io/huge_pages.h"
 #include "formats/io/output_file.h"
 #include "formats/registry.h"
 #include "lib/gpu_check/type_check.h"
@@ -68,22 +69,30 @@ Run convert(const Source& source, const Plan& plan, const fs::path& folder, gpu:
     return run;
 }
 
-// The floor under any back end: the same reads and writes with nothing in between.
+// The floor under any back end: the same reads and writes with nothing in between. They are large, since threads
+// that take turns at small writes lose a third of the time in waking each other.
 void only_read_and_write(const Source& source, const Plan& plan, const fs::path& path) {
+    constexpr std::uint64_t piece_weights = 16 * slab_weights;
+    std::vector<SlabRange> pieces;
+    for (std::size_t tensor = 0; tensor < plan.tensors.size(); ++tensor) {
+        const std::uint64_t weights = plan.tensors[tensor].output.weights();
+        for (std::uint64_t first = 0; first < weights; first += piece_weights) {
+            pieces.push_back({tensor, first, std::min(piece_weights, weights - first)});
+        }
+    }
     OutputFile output(path, plan.layout.file_bytes, {});
-    const Slabs slabs(plan);
     std::mutex turn;  // Left to the kernel, taking turns is slower.
-    run_in_parallel(slabs.size(), default_threads(), [&](Jobs& jobs) {
-        std::vector<std::byte> bytes(slab_weights * sizeof(float));
+    run_in_parallel(pieces.size(), default_threads(), [&](Jobs& jobs) {
+        HugeVector<std::byte> bytes(piece_weights * sizeof(float));
         while (const auto job = jobs.take()) {
-            const SlabRange slab = slabs[*job];
-            const PlannedTensor& tensor = plan.tensors[slab.tensor];
+            const SlabRange piece = pieces[*job];
+            const PlannedTensor& tensor = plan.tensors[piece.tensor];
             const TensorType& from = *source.tensors()[tensor.source_index].type;
-            source.read(tensor.source_index, from.bytes_for(slab.first_weight),
-                        std::span(bytes).first(from.bytes_for(slab.weights)));
+            source.read(tensor.source_index, from.bytes_for(piece.first_weight),
+                        std::span(bytes).first(from.bytes_for(piece.weights)));
             const std::scoped_lock own_turn(turn);
-            output.write(slab.offset_in_file(tensor.output),
-                         std::span(bytes).first(tensor.output.type->bytes_for(slab.weights)));
+            output.write(piece.offset_in_file(tensor.output),
+                         std::span(bytes).first(tensor.output.type->bytes_for(piece.weights)));
         }
     });
     output.commit();

@@ -6,17 +6,22 @@
 namespace quantlane {
 
 std::uint64_t read_through(std::span<const std::byte> bytes, std::size_t prefetch) {
-    using Line = std::uint64_t __attribute__((vector_size(64)));
-    Line total{};
-    for (std::size_t place = 0; place + sizeof(Line) <= bytes.size(); place += sizeof(Line)) {
+    // A vector wider than the CPU's registers would pass through the stack, at a quarter of the speed.
+    using Piece = std::uint64_t __attribute__((vector_size(16)));
+    Piece totals[4] = {};
+    for (std::size_t place = 0; place + sizeof totals <= bytes.size();) {
         if (prefetch > 0 && place + prefetch < bytes.size()) {
             __builtin_prefetch(&bytes[place + prefetch]);
         }
-        Line line;
-        std::memcpy(&line, &bytes[place], sizeof line);
-        total ^= line;
+        for (Piece& total : totals) {
+            Piece piece;
+            std::memcpy(&piece, &bytes[place], sizeof piece);
+            total ^= piece;
+            place += sizeof piece;
+        }
     }
-    return total[0] ^ total[1] ^ total[2] ^ total[3] ^ total[4] ^ total[5] ^ total[6] ^ total[7];
+    const Piece total = totals[0] ^ totals[1] ^ totals[2] ^ totals[3];
+    return total[0] ^ total[1];
 }
 
 void multiply_floats(std::span<const float> weights, std::span<const float> vector, std::span<float> results) {

@@ -46,6 +46,33 @@ struct SortedLevels {
     }
 };
 
+// The tables of a binary search, by the path so far. Bit d of a path is set if the value was above threshold d.
+template <class Format>
+struct LevelTree {
+    static constexpr SortedLevels<Format> sorted{};
+    static constexpr int count = SortedLevels<Format>::count;
+    static constexpr int depth = std::countr_zero(unsigned{count});
+
+    std::array<blocks::LevelTable, depth> thresholds{};
+    std::array<blocks::LevelTable, 2> levels{};  // Below and above the last threshold.
+    std::array<blocks::LevelTable, 2> codes{};
+
+    constexpr LevelTree() {
+        for (int place = 0; place < count; ++place) {
+            int path = 0;
+            for (int d = 0, stride = count / 2; d < depth; ++d, stride /= 2) {
+                thresholds[d][path] = sorted.thresholds[(place & -stride) | stride];
+                path |= (place & stride & ~1) != 0 ? 1 << d : 0;
+            }
+            levels[place % 2][path] = sorted.levels[place];
+            codes[place % 2][path] = sorted.codes[place];
+        }
+    }
+};
+
+template <class Format>
+inline constexpr LevelTree<Format> level_tree{};
+
 // Levels are whole numbers, so thresholds lie on half steps, and a value's half step settles its level.
 template <class Format>
 struct LevelsByHalfStep {
@@ -80,15 +107,20 @@ struct TableLevels {
     static constexpr float highest = sorted.levels[count - 1];
 
 #ifdef HWY_BASELINE_TARGETS
-    // A binary search in registers.
+    // A binary search in registers. No table has over eight entries, since AVX2 looks those up in one instruction.
     QUANTLANE_INLINE static Rounded nearest(Floats value) {
-        Ints place = select(sorted.thresholds[count / 2] < value, Ints(count / 2), Ints(0));
+        constexpr auto& tree = level_tree<Format>;
+        Mask above = tree.thresholds[0][0] < value;
+        Ints path = 0;
         QUANTLANE_UNROLL
-        for (int stride = count / 4; stride > 0; stride /= 2) {
-            const Ints upper = place | stride;
-            place = select(look_up_16(sorted.thresholds.data(), upper) < value, upper, place);
+        for (int depth = 1; depth < tree.depth; ++depth) {
+            path = path | select(above, Ints(1 << (depth - 1)), Ints(0));
+            const blocks::LevelTable& thresholds = tree.thresholds[depth];
+            above = (depth == 1 ? select(above, Floats(thresholds[1]), Floats(thresholds[0]))
+                                : look_up_8(thresholds.data(), path)) < value;
         }
-        return {look_up_16(sorted.levels.data(), place), to_int(look_up_16(sorted.codes.data(), place))};
+        return {select(above, look_up_8(tree.levels[1].data(), path), look_up_8(tree.levels[0].data(), path)),
+                to_int(select(above, look_up_8(tree.codes[1].data(), path), look_up_8(tree.codes[0].data(), path)))};
     }
 #else
     // A single lane pays for each look-up in memory, so it makes just one.

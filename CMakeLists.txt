@@ -15,11 +15,11 @@ add_subdirectory(apps)
 add_subdirectory(samples)
 include(cmake/Install.cmake)
 
-# The benchmarks and the tests need POSIX.
-if(UNIX)
+# The benchmarks and the tests make calls that only Linux has.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     add_subdirectory(bench)
 endif()
-if(UNIX AND BUILD_TESTING)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND BUILD_TESTING)
     enable_testing()
     add_subdirectory(tests)
 endif()

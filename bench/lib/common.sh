@@ -63,6 +63,11 @@ seconds() {
     calculate '%.4f\n' "$EPOCHREALTIME - $start"
 }
 
+peak_mib() {
+    command time --format %M --output "$in_memory/peak" "$@" >"$log" 2>&1 || fail "$1 failed: $(tail "$log")"
+    calculate %.1f "$(<"$in_memory/peak") / 1024"
+}
+
 median() {
     printf '%s\n' "$@" | sort -g | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
 }

@@ -1,11 +1,6 @@
 # Peak resident memory on a model that is mostly one tensor.
 # shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
 
-peak_mib() {
-    command time --format %M --output "$in_memory/peak" "$@" >"$log" 2>&1 || fail "$1 failed: $(tail "$log")"
-    calculate %.1f "$(<"$in_memory/peak") / 1024"
-}
-
 memory_table() {
     local model=$on_disk/large.gguf output=$on_disk/output.gguf count ours theirs
     "$bin/make_sample" "$model" --layers 1 --width 4096 --vocabulary 450000

@@ -5,6 +5,7 @@
 #include "lib/budget/knapsack.h"
 #include "tests/model/seeded.h"
 #include "tests/support/catch.h"
+#include "tests/support/diffusion_models.h"
 #include "tests/support/peer.h"
 
 namespace quantlane::test {
@@ -188,6 +189,8 @@ TEST_CASE("what cannot go with a budget is refused") {
     space.refuses({"in.gguf", "--target-bpw", "1"}, {"bits per weight", "--imatrix allows smaller types"});
     space.refuses(within(target, {"--tensor-type", ".=q4_0"}), {"no weight matrix is left"});
     space.refuses(within(target), {"blk.1.ffn_up.weight", "not finite"});
+    make_sd35(64).write(space / "sd35");
+    space.refuses({"sd35/model.safetensors", "--target-bpw", "5"}, {"diffusion model", "--type"});
 }
 
 }  // namespace

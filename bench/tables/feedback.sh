@@ -68,7 +68,7 @@ peer_line() {
 }
 
 feedback_table() {
-    local models=${MODELS:-distilgpt2 gpt2 SmolLM2-135M-Instruct} plot=${PLOT:-$root/build/feedback.svg}
+    local models=${MODELS:-distilgpt2 SmolLM2-135M-Instruct} plot=${PLOT:-$root/build/feedback.svg}
     local calibrated=(--calibrate "$cache/text/calibration.txt" --chunks "$text_chunks") results=$in_memory/results
     local model preset imatrix size
     for model in $models; do

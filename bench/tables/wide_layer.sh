@@ -1,4 +1,4 @@
-# Peak resident memory of a calibrated budget, on one layer with the shapes of an 8 B model.
+# Peak resident memory of --calibrate, on one layer with the shapes of an 8 B model.
 # shellcheck shell=bash disable=SC2154 # bench/run sources these files together.
 
 wide_layer_table() {
@@ -6,7 +6,7 @@ wide_layer_table() {
     [[ -f $tokenizer ]] || QUANTLANE_CACHE=$cache "$root/scripts/fetch" >&2
     python3 "$root/bench/lib/wide_layer.py" "$tokenizer" "$on_disk/layer"
     heading "Memory of feedback" "One layer of 218 M weights, and 4 chunks of 512 tokens." Job Threads "Peak resident, MiB"
-    peak=$(peak_mib "$bin/quantize" "$on_disk/layer" -o "$on_disk/output.gguf" --target-bpw 4.5 --threads "$threads" \
+    peak=$(peak_mib "$bin/quantize" "$on_disk/layer" -o "$on_disk/output.gguf" --type Q4_K_S --threads "$threads" \
         --calibrate "$cache/text/calibration.txt" --chunks 4)
-    row "--calibrate with --target-bpw" "$threads" "$peak"
+    row "Q4_K_S with --calibrate" "$threads" "$peak"
 }

@@ -56,10 +56,11 @@ std::vector<std::size_t> pick_offers(std::span<const Offers> lists, std::uint64_
     const auto handicapped = [&](const Offer& total) { return total.loss * (room - total.bytes > slack ? 1.1 : 1); };
     std::uint64_t bytes = std::ranges::min(totals, {}, handicapped).bytes;
     std::vector<std::size_t> picks(lists.size());
-    for (auto round = rounds.rbegin(); round != rounds.rend(); ++round) {
-        const Offers& offers = lists[round->list];
-        picks[round->list] = round->picks[bytes / round->bin_bytes];
-        bytes -= offers[picks[round->list]].bytes - offers.front().bytes;
+    for (; !rounds.empty(); rounds.pop_back()) {
+        const Round& round = rounds.back();
+        const Offers& offers = lists[round.list];
+        picks[round.list] = round.picks[bytes / round.bin_bytes];
+        bytes -= offers[picks[round.list]].bytes - offers.front().bytes;
     }
     return picks;
 }

@@ -6,7 +6,7 @@ add_library(quantlane_bench_matrices STATIC EXCLUDE_FROM_ALL matrices.cpp)
 target_link_libraries(quantlane_bench_matrices PUBLIC quantlane_lib)
 add_executable(bench_encoders EXCLUDE_FROM_ALL encoders.cpp)
 target_link_libraries(bench_encoders PRIVATE quantlane_ggml_peer quantlane_bench_matrices)
-add_executable(bench_priors EXCLUDE_FROM_ALL priors.cpp)
+add_executable(bench_priors EXCLUDE_FROM_ALL priors/main.cpp)
 target_link_libraries(bench_priors PRIVATE quantlane_lib)
 add_custom_target(benchmarks DEPENDS bench_encoders bench_priors)
 

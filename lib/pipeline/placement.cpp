@@ -21,10 +21,10 @@ constexpr double bytes_written_per_second = 2e9;
 
 double seconds_per_weight(const TensorType& type, bool weighted, Backend backend, Effort effort) {
     constexpr std::size_t count = 4096;
-    // The searches have no branches, so any values take the same time.
+    // Any values take the same time, unless those of a block repeat: the ternary search then tries their own levels.
     std::vector<float> weights(count);
     for (std::size_t i = 0; i < count; ++i) {
-        weights[i] = static_cast<float>(i % 17 + 1) / 64;
+        weights[i] = static_cast<float>(i * 37 % 257 + 1) / 1024;
     }
     const auto importance = std::span(weights).first(weighted ? count : 0);
     const Slab slab{&type_named("F32"), std::as_bytes(std::span(weights)), importance, count, count};

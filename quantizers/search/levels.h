@@ -107,7 +107,7 @@ struct TableLevels {
     static constexpr float highest = sorted.levels[count - 1];
 
 #ifdef HWY_BASELINE_TARGETS
-    // A binary search in registers. No table has over eight entries, since AVX2 looks those up in one instruction.
+    // A binary search in registers. No look-up chooses among over eight, since AVX2 does that in one instruction.
     QUANTLANE_INLINE static Rounded nearest(Floats value) {
         constexpr auto& tree = level_tree<Format>;
         Mask above = tree.thresholds[0][0] < value;

@@ -19,6 +19,7 @@
 #include "formats/io/text_file.h"
 #include "lib/batch/batch.h"
 #include "lib/import/open_source.h"
+#include "lib/recipe/recipe.h"
 
 namespace quantlane {
 namespace {
@@ -122,8 +123,8 @@ Verdict quantize(const Options& options) {
     throw_lone_failure(report);
 
     create_output_folder(options);
-    if (const Output* output = batch.quants().front().output) {
-        planning.save_recipe(output->plan());
+    if (options.save_recipe) {
+        try_recipe_destination(*options.save_recipe, planning.inputs());
     }
     std::optional<TextFile> table;
     if (options.report && options.dry_run) {
@@ -134,6 +135,9 @@ Verdict quantize(const Options& options) {
     if (!options.dry_run) {
         write_outputs(batch, report, planning.inputs());
         throw_lone_failure(report);
+    }
+    if (const Quant& first = batch.quants().front(); first.output != nullptr && !first.failure) {
+        planning.save_recipe(first.output->plan());
     }
     report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 

@@ -108,7 +108,9 @@ public:
         read_presets();
         check_combinations();
         if (options_.budget && !options_.save_recipe && !options_.dry_run) {
-            options_.save_recipe = budget_output_path(options_).replace_extension(".recipe");
+            std::filesystem::path path = budget_output_path(options_);
+            options_.save_recipe = path.extension() == ".gguf" ? path.replace_extension(".recipe") : path += ".recipe";
+            options_.saves_recipe_unasked = true;
         }
         options_.pipeline.backend = choose_backend(backend_);
         options_.automatic_backend = backend_ == "auto";
@@ -273,7 +275,7 @@ private:
         const Reader read_buffer = [this](Text text) {
             options_.max_buffer_bytes = std::uint64_t{parse_between(text, 1U, any_count, "--max-buffer-size")} << 20;
         };
-        add("--max-buffer-size", "MIB", "The most working memory, in MiB", read_buffer, Repeats::last_counts);
+        add("--max-buffer-size", "MIB", "Allows one thread for each 16 MiB", read_buffer, Repeats::last_counts);
         app_.add_option("--backend", backend_, "Default: the fastest")
             ->transform(CLI::IsMember(names_of(backends, {"auto", "cuda"}), CLI::ignore_case))
             ->group(group_);

@@ -47,6 +47,7 @@ struct Options {
     std::optional<std::filesystem::path> recipe;
     std::optional<std::filesystem::path> like;
     std::optional<std::filesystem::path> save_recipe;
+    bool saves_recipe_unasked = false;
     std::vector<std::filesystem::path> rule_files;
     PlanOptions plan;  // Without the imatrix and the recipe, which Planning reads.
 

@@ -139,6 +139,10 @@ Recipe Planning::read_recipe_option() {
 
 void Planning::save_recipe(const Plan& plan) const {
     if (const std::optional<std::filesystem::path>& path = options_->save_recipe) {
+        // The user may have edited the one that is there.
+        if (const auto aside = options_->saves_recipe_unasked ? set_other_recipe_aside(plan, *path) : std::nullopt) {
+            warn(*options_, "the earlier recipe differs, and is kept as " + printable(aside->string()));
+        }
         quantlane::save_recipe(plan, *path, inputs());
     }
 }

@@ -72,7 +72,10 @@ Error BudgetPlanner::too_small(std::uint64_t weights) const {
     if (std::ranges::any_of(survey_.tensors, [](const SurveyedTensor& tensor) { return tensor.demand.has_value(); })) {
         remedy += ", or let the budget decide the tensors that rules decide";
     }
-    if (survey_.entries.imatrix() == nullptr) {
+    const auto is_quantized = [](const OpenTensor& open) { return open.surveyed->input.type->is_quantized(); };
+    if (!survey_.options.allow_requantize && std::ranges::any_of(open_, is_quantized)) {
+        remedy += "; tensors that are quantized already shrink only with --allow-requantize";
+    } else if (survey_.entries.imatrix() == nullptr) {
         remedy += "; --calibrate or --imatrix allows smaller types";
     }
     return {survey_.source->path().string(),

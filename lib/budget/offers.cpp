@@ -4,6 +4,7 @@
 
 #include "formats/registry.h"
 #include "lib/budget/priors.h"
+#include "lib/plan/checks.h"
 #include "lib/plan/fallbacks.h"
 #include "lib/plan/type_choice.h"
 #include "lib/plan/word_list.h"
@@ -51,6 +52,7 @@ std::vector<OpenTensor> open_tensors(const Survey& survey) {
         for (const TensorType& type : tensor_types) {
             if (has_word(budget_types, type.name) && type.fits(tensor.input.row_length()) &&
                 type.bits_per_weight() < tensor.input.type->bits_per_weight() &&
+                (survey.options.allow_requantize || !is_requantized(*tensor.input.type, type)) &&
                 !(misses_entry(tensor, type) && needs_importance(type, any_preset))) {
                 types.push_back(&type);
             }

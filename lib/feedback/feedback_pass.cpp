@@ -24,7 +24,8 @@ Wanted wanting_feedback(Plan& plan, const Source& source) {
     Wanted wanted;
     for (PlannedTensor& tensor : plan.tensors) {
         const TensorType& type = *tensor.output.type;
-        if (takes_feedback(type) && type != *source.tensors()[tensor.source_index].type) {
+        // A tensor without importance is one that the user has kept from the calibration.
+        if (takes_feedback(type) && !tensor.importance.empty() && type != *source.tensors()[tensor.source_index].type) {
             wanted[tensor.source_index] = &tensor;
         }
     }

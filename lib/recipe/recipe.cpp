@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "formats/error.h"
+#include "formats/io/input_file.h"
 #include "formats/io/text_file.h"
 #include "lib/plan/text.h"
 #include "lib/recipe/rule_file.h"
@@ -128,6 +129,26 @@ Recipe read_recipe(const std::filesystem::path& path) {
 
 void save_recipe(const Plan& plan, const std::filesystem::path& path, std::span<const std::filesystem::path> inputs) {
     TextFile(path, inputs, recipe_kind).commit(as_recipe(plan));
+}
+
+std::optional<std::filesystem::path> set_other_recipe_aside(const Plan& plan, const std::filesystem::path& path) {
+    if (!std::filesystem::exists(path)) {
+        return std::nullopt;
+    }
+    const std::string own = as_recipe(plan);
+    if (const InputFile file(path); file.size() == own.size()) {
+        std::string text(own.size(), ' ');
+        file.read(0, std::as_writable_bytes(std::span(text)));
+        if (text == own) {
+            return std::nullopt;
+        }
+    }
+    std::filesystem::path aside = path;
+    for (int number = 1; std::filesystem::exists(std::filesystem::symlink_status(aside)); ++number) {
+        aside = std::filesystem::path(path).replace_extension(fmt::format(".{}.recipe", number));
+    }
+    std::filesystem::rename(path, aside);
+    return aside;
 }
 
 void try_recipe_destination(const std::filesystem::path& path, std::span<const std::filesystem::path> inputs) {

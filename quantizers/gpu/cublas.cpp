@@ -3,13 +3,15 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <type_traits>
+
 namespace quantlane::gpu {
 namespace {
 
 using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
                             const void*, cudaDataType, int, const void*, cudaDataType, int, const void*, void*,
                             cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
-static_assert(sizeof(static_cast<Gemm*>(cublasGemmEx)) > 0, "the header has this overload");
+static_assert(std::is_pointer_v<decltype(static_cast<Gemm*>(cublasGemmEx))>, "the header has this overload");
 
 template <class Function>
 Function* find(void* library, const char* name) {

@@ -174,6 +174,38 @@ TEST_CASE("a calibrated budget beats a preset of its size, on any threads, and i
     CHECK(divergence("one.gguf") < 0.9 * divergence("preset.gguf"));
 }
 
+TEST_CASE("a budget never loses the recipe that was beside its output") {
+    const BudgetWorkspace space;
+    const std::uint64_t target = space.size_of("Q5_0");
+    space.succeeds(within(target));
+    space.succeeds(within(target));
+    CHECK_FALSE(fs::exists(space / "out.1.recipe"));
+    const auto own = read_file(space / "out.recipe");
+
+    space.refuses(
+        {"out.gguf", "-o", "out.gguf", "--target-size", std::to_string(target * 9 / 10), "--allow-requantize"},
+        {"same file"});
+    CHECK(read_file(space / "out.recipe") == own);
+
+    write_file(space / "out.recipe", own + "# mine\n");
+    check_contains(space.succeeds(within(target)).err, {"out.1.recipe"});
+    CHECK(read_file(space / "out.1.recipe") == own + "# mine\n");
+    CHECK(read_file(space / "out.recipe") == own);
+
+    space.succeeds({"in.gguf", "-o", "a-4.5G", "--target-size", std::to_string(target)});
+    CHECK(fs::exists(space / "a-4.5G.recipe"));
+}
+
+TEST_CASE("a quantized source shrinks within a budget only by leave") {
+    const BudgetWorkspace space;
+    space.succeeds({"in.gguf", "-t", "Q8_0", "--pure", "-o", "eight.gguf"});
+    const std::uint64_t bytes = fs::file_size(space / "eight.gguf");
+    space.succeeds({"eight.gguf", "--target-size", std::to_string(2 * bytes), "--dry-run"});
+    const Words smaller{"eight.gguf", "--target-size", std::to_string(bytes * 9 / 10), "--dry-run"};
+    space.refuses(smaller, {"too little", "--allow-requantize"});
+    space.succeeds(joined(smaller, {"--allow-requantize"}));
+}
+
 TEST_CASE("what cannot go with a budget is refused") {
     Model model = make_model();
     model.weights("blk.1.ffn_up.weight")[9] = NAN;

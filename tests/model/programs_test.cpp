@@ -137,6 +137,8 @@ TEST_CASE("feedback brings every family closer to its source, on text that it ha
     };
     CAPTURE(family);
     CHECK(divergence({}) < 0.9 * divergence({"--no-feedback"}));
+    const Words none{"--exclude-weights", "weight"};
+    CHECK(divergence(none) == divergence({none[0], none[1], "--no-feedback"}));
 }
 
 TEST_CASE("a calibrated batch equals single runs, and records how to make each again") {

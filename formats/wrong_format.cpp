@@ -71,9 +71,7 @@ Lookalike identify(std::string_view start) {
 }  // namespace
 
 void fail_wrong_format(const InputFile& file, std::string_view expected) {
-    std::string start(std::min<std::uint64_t>(file.size(), bytes_that_tell_format), '\0');
-    file.read(0, std::as_writable_bytes(std::span(start)));
-    fail_wrong_format(file.path().string(), start, expected);
+    fail_wrong_format(file.path().string(), file.read_start(bytes_that_tell_format), expected);
 }
 
 void fail_wrong_format(std::string_view file, std::string_view start, std::string_view expected) {

@@ -8,9 +8,7 @@
 namespace quantlane {
 
 bool has_gguf_magic(const InputFile& file) {
-    std::string start(std::min<std::uint64_t>(file.size(), gguf_magic.size()), '\0');
-    file.read(0, std::as_writable_bytes(std::span(start)));
-    return start == gguf_magic;
+    return file.read_start(gguf_magic.size()) == gguf_magic;
 }
 
 GgufHeader require_sound(GgufListing listing) {

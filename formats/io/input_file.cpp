@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -65,6 +66,12 @@ void InputFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
                         "check the disk or share that holds the file");
         }
     }
+}
+
+std::string InputFile::read_start(std::uint64_t count) const {
+    std::string start(std::min(size_, count), '\0');
+    read(0, std::as_writable_bytes(std::span(start)));
+    return start;
 }
 
 bool same_file(const std::filesystem::path& a, const std::filesystem::path& b) {

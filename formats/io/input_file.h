@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 
 namespace quantlane {
 
@@ -25,6 +26,9 @@ public:
 
     // Fills all of `bytes` or throws. May run on many threads at once.
     void read(std::uint64_t offset, std::span<std::byte> bytes) const;
+
+    // The first `count` bytes, or all of a shorter file.
+    [[nodiscard]] std::string read_start(std::uint64_t count) const;
 
 private:
     std::filesystem::path path_;

@@ -26,8 +26,7 @@ std::string reason(int error_number) {
 }
 
 bool starts_as(const FileKind& kind, const InputFile& file) {
-    std::string start(std::min<std::uint64_t>(file.size(), kind.signature.size()), ' ');
-    file.read(0, std::as_writable_bytes(std::span(start)));
+    const std::string start = file.read_start(kind.signature.size());
     return start.empty() ? !has_gguf_magic(file) : start == kind.signature;
 }
 

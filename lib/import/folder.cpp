@@ -52,9 +52,7 @@ std::string Folder::read_bytes(const fs::path& name) {
                     fmt::format("the file has {} bytes, and the limit is {}", file.size(), largest),
                     "check that this is the checkpoint's own file");
     }
-    std::string bytes(file.size(), '\0');
-    file.read(0, std::as_writable_bytes(std::span(bytes)));
-    return bytes;
+    return file.read_start(file.size());
 }
 
 std::string Folder::read_text(const fs::path& name) {

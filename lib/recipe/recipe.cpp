@@ -136,12 +136,8 @@ std::optional<std::filesystem::path> set_other_recipe_aside(const Plan& plan, co
         return std::nullopt;
     }
     const std::string own = as_recipe(plan);
-    if (const InputFile file(path); file.size() == own.size()) {
-        std::string text(own.size(), ' ');
-        file.read(0, std::as_writable_bytes(std::span(text)));
-        if (text == own) {
-            return std::nullopt;
-        }
+    if (InputFile(path).read_start(own.size() + 1) == own) {
+        return std::nullopt;
     }
     std::filesystem::path aside = path;
     for (int number = 1; std::filesystem::exists(std::filesystem::symlink_status(aside)); ++number) {

@@ -7,8 +7,8 @@
 
 namespace quantlane {
 
-// Reads every byte and does next to nothing with it. `prefetch` is a distance in bytes, or 0.
-std::uint64_t read_through(std::span<const std::byte> bytes, std::size_t prefetch);
+// Reads `streams` equal parts side by side, and does next to nothing with them. `prefetch` is a distance, or 0.
+std::uint64_t read_through(std::span<const std::byte> bytes, std::size_t streams, std::size_t prefetch);
 
 // Row-major weights times the vector, by Eigen.
 void multiply_floats(std::span<const float> weights, std::span<const float> vector, std::span<float> results);

@@ -77,10 +77,12 @@ void measure(const Case& test, const std::vector<float>& sample, int threads, do
     });
     std::atomic<std::uint64_t> sink = 0;
     double reading = std::numeric_limits<double>::infinity();
-    for (const std::size_t prefetch : {0, 2048, 8192}) {
-        reading = std::min(reading, seconds_on(threads, [&](std::size_t first, std::size_t count) {
-                               sink += read_through(bytes_of(first, count), prefetch);
-                           }));
+    for (const std::size_t streams : {1, 4}) {
+        for (const std::size_t prefetch : {0, 2048, 8192}) {
+            reading = std::min(reading, seconds_on(threads, [&](std::size_t first, std::size_t count) {
+                                   sink += read_through(bytes_of(first, count), streams, prefetch);
+                               }));
+        }
     }
     const double gigabytes = 1e-9 * static_cast<double>(weights.size());
     fmt::print("| {} × {} | {} | {} | {:.1f} | {:.1f} | {:.0f}% | {} |\n", test.weights, test.activations,

@@ -3,7 +3,7 @@
 
 products_table() {
     heading "Products" \
-        "131,072 random rows of 4,096 weights, threads: $threads. Reading is the fastest of three plain passes over the same bytes." \
+        "131,072 random rows of 4,096 weights, threads: $threads. Reading is the fastest of six plain passes over the same bytes." \
         Types Vectors "Back end" "GB/s" "Reading, GB/s" Share "Times Eigen's F32"
     OMP_PROC_BIND=true "$bin/bench_products" "$threads"
 }

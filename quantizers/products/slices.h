@@ -58,10 +58,6 @@ struct alignas(64) Slice {
         const std::size_t stride = std::size_t{Plane::type.block_bytes} * planes;
         Floats parts[batch];
         QUANTLANE_UNROLL
-        for (Floats& part : parts) {
-            part = 0.0F;
-        }
-        QUANTLANE_UNROLL
         for (std::ptrdiff_t plane = 0; plane < 4; ++plane) {
             if (plane > 0 && plane == planes) {
                 break;
@@ -78,7 +74,8 @@ struct alignas(64) Slice {
             }
             QUANTLANE_UNROLL
             for (int row = 0; row < batch; ++row) {
-                parts[row] = parts[row] + scale * slices[row].times_plane(pairs, group_scales);
+                const Floats term = scale * slices[row].times_plane(pairs, group_scales);
+                parts[row] = plane == 0 ? term : parts[row] + term;
             }
         }
         QUANTLANE_UNROLL

@@ -25,11 +25,6 @@ inline BlockEncoder block_encoder(std::size_t type) {
     return nullptr;
 }
 
-// The tables take a moment to build, so only the types that need them ask.
-inline const patterns::Table* patterns_for(std::size_t type) {
-    return ternary_encoders[type] != nullptr ? patterns::tables().data() : nullptr;
-}
-
 bool encode_rows(const Feedback& feedback, std::span<const float> weights, std::span<std::byte> blocks, Effort effort);
 
 // The call finds the searches that the including file has, which taking their address here would not.

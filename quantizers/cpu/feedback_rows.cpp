@@ -60,7 +60,7 @@ private:
         }
         normalise_importance(importance, type_.block_weights);
         clear_words(type_, words);
-        block_encoder(place_)({targets, importance, true, effort_, patterns_for(place_)}, words);
+        block_encoder(place_)({targets, importance, true, effort_, patterns::tables_for(place_).data()}, words);
     }
 
     // Keeps each lane's best candidate, and returns its loss.

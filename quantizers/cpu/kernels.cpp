@@ -68,7 +68,7 @@ RoundTrip round_trip(std::size_t place, const Slab& slab, std::byte* output, std
     for (Floats& value : importance) {
         value = 1.0F;
     }
-    const Block block{weights, importance, !slab.importance.empty(), effort, patterns_for(place)};
+    const Block block{weights, importance, !slab.importance.empty(), effort, patterns::tables_for(place).data()};
     ImportanceWalk walk(slab, type.block_weights);
     BlockRun run(type, stored.size());
 

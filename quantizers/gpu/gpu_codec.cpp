@@ -37,12 +37,6 @@ std::uint32_t teams_for(const TensorType& type, std::uint64_t count, std::uint64
     return divide_up(threads, team_size);
 }
 
-template <class... Formats>
-std::size_t pattern_bytes_of(FormatList<Formats...> /*registry*/, const TensorType& type) {
-    const bool ternary = ((std::derived_from<Formats, blocks::Ternary> && Formats::type == type) || ...);
-    return ternary ? patterns::table_count * sizeof(patterns::Table) : 0;
-}
-
 std::size_t unit_bytes(const Footprint& footprint) {
     return footprint.importance_values / smallest_block * sizeof(float);
 }
@@ -69,7 +63,8 @@ void send(Stream& stream, const Mirror& mirror, std::span<const std::byte> bytes
 Footprint Footprint::of(const TensorType& type, const Slab& slab, std::uint64_t weights) {
     const std::uint64_t row_blocks = is_weighted(type, slab) ? slab.row_length / type.block_weights : 1;
     return {slab.type->bytes_for(weights), type.bytes_for(weights), importance_for(type, slab, weights).size(),
-            teams_for(type, weights / type.block_weights, row_blocks), pattern_bytes_of(blocks::All(), type)};
+            teams_for(type, weights / type.block_weights, row_blocks),
+            patterns::tables_for(place_of(type)).size_bytes()};
 }
 
 void Footprint::grow_to(const Footprint& other) {

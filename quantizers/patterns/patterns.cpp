@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstdint>
+
+#include "formats/registry.h"
 
 namespace quantlane::patterns {
 namespace {
@@ -37,6 +40,11 @@ struct Tables {
     }
 };
 
+template <class... Formats>
+constexpr auto which_are_ternary(FormatList<Formats...> /*registry*/) {
+    return std::array{std::derived_from<Formats, blocks::Ternary>...};
+}
+
 }  // namespace
 
 std::vector<float> bin_errors(std::span<const float> scales) {
@@ -63,6 +71,11 @@ std::vector<float> bin_errors(std::span<const float> scales) {
 std::span<const Table> tables() {
     static const Tables built;
     return built.all;
+}
+
+std::span<const Table> tables_for(std::size_t type) {
+    static constexpr auto is_ternary = which_are_ternary(blocks::All());
+    return is_ternary[type] ? tables() : std::span<const Table>();
 }
 
 }  // namespace quantlane::patterns

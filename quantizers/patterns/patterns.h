@@ -1,6 +1,7 @@
 // Stored patterns of plane scales, where the ternary search starts. generate.cpp makes them.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <vector>
 
@@ -32,6 +33,9 @@ constexpr int table_for(int planes, int group) {
 }
 
 std::span<const Table> tables();
+
+// By place in the registry. The tables take a moment to build, so a type whose search needs none gets none.
+std::span<const Table> tables_for(std::size_t type);
 
 // One pattern's squared distance from each bin.
 std::vector<float> bin_errors(std::span<const float> scales);

@@ -24,13 +24,16 @@ struct EvenLevels {
 };
 
 template <class Format>
+inline constexpr int level_count = highest_value<Format::codes> + 1;
+
+template <class Format>
 struct SortedLevels {
-    static constexpr int count = highest_value<Format::codes> + 1;
     blocks::LevelTable levels{};
     blocks::LevelTable codes{};
     blocks::LevelTable thresholds{};  // Entry i is halfway between levels i - 1 and i.
 
     constexpr SortedLevels() {
+        constexpr int count = level_count<Format>;
         for (int code = 0; code < count; ++code) {
             int place = 0;
             for (int other = 0; other < count; ++other) {
@@ -46,18 +49,21 @@ struct SortedLevels {
     }
 };
 
+template <class Format>
+inline constexpr SortedLevels<Format> sorted_levels{};
+
 // The tables of a binary search, by the path so far. Bit d of a path is set if the value was above threshold d.
 template <class Format>
 struct LevelTree {
-    static constexpr SortedLevels<Format> sorted{};
-    static constexpr int count = SortedLevels<Format>::count;
-    static constexpr int depth = std::countr_zero(unsigned{count});
+    static constexpr int depth = std::countr_zero(unsigned{level_count<Format>});
 
     std::array<blocks::LevelTable, depth> thresholds{};
     std::array<blocks::LevelTable, 2> levels{};  // Below and above the last threshold.
     std::array<blocks::LevelTable, 2> codes{};
 
     constexpr LevelTree() {
+        constexpr int count = level_count<Format>;
+        const SortedLevels<Format>& sorted = sorted_levels<Format>;
         for (int place = 0; place < count; ++place) {
             int path = 0;
             for (int d = 0, stride = count / 2; d < depth; ++d, stride /= 2) {
@@ -76,18 +82,18 @@ inline constexpr LevelTree<Format> level_tree{};
 // Levels are whole numbers, so thresholds lie on half steps, and a value's half step settles its level.
 template <class Format>
 struct LevelsByHalfStep {
-    static constexpr SortedLevels<Format> sorted{};
-    static constexpr int count = SortedLevels<Format>::count;
-    static constexpr int first = 2 * static_cast<int>(sorted.levels[0]);
-    static constexpr int size = 2 * static_cast<int>(sorted.levels[count - 1]) - first + 1;
+    static constexpr int first = 2 * static_cast<int>(sorted_levels<Format>.levels[0]);
+    static constexpr int size = 2 * static_cast<int>(sorted_levels<Format>.levels[level_count<Format> - 1]) - first + 1;
 
     // Bytes, so that a GPU's threads meet in few cache lines.
     std::array<std::int8_t, size> levels{};
     std::array<std::int8_t, size> codes{};
 
     constexpr LevelsByHalfStep() {
+        const SortedLevels<Format>& sorted = sorted_levels<Format>;
         for (int step = 0, place = 0; step < size; ++step) {
-            while (place + 1 < count && 2 * sorted.thresholds[place + 1] < static_cast<float>(first + step)) {
+            while (place + 1 < level_count<Format> &&
+                   2 * sorted.thresholds[place + 1] < static_cast<float>(first + step)) {
                 ++place;
             }
             levels[step] = static_cast<std::int8_t>(sorted.levels[place]);
@@ -101,10 +107,8 @@ inline constexpr LevelsByHalfStep<Format> levels_by_half_step{};
 
 template <class Format>
 struct TableLevels {
-    static constexpr SortedLevels<Format> sorted{};
-    static constexpr int count = SortedLevels<Format>::count;
-    static constexpr float lowest = sorted.levels[0];
-    static constexpr float highest = sorted.levels[count - 1];
+    static constexpr float lowest = sorted_levels<Format>.levels[0];
+    static constexpr float highest = sorted_levels<Format>.levels[level_count<Format> - 1];
 
 #ifdef HWY_BASELINE_TARGETS
     // A binary search in registers. No look-up chooses among over eight, since AVX2 does that in one instruction.

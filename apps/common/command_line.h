@@ -17,9 +17,11 @@ inline std::string command_of(const CLI::App& app) {
 
 // The program's name and what it requires, such as "quantize INPUT --type PRESET".
 inline std::string usage_of(const CLI::App& app) {
-    std::string usage = "the form is `" + command_of(app);
+    // Where there are subcommands, CLI11 cannot require the program's own arguments.
+    const bool has_commands = !app.get_subcommands({}).empty();
+    std::string usage = "the form is `" + command_of(app) + (has_commands ? " [COMMAND]" : "");
     for (const CLI::Option* option : app.get_options()) {
-        if (option->get_required()) {
+        if (option->get_required() || (has_commands && option->get_positional())) {
             usage += " " + option->get_name() + (option->get_positional() ? "" : " " + option->get_type_name());
         }
     }

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "apps/common/program.h"
-#include "lib/plan/text.h"
+#include "lib/common/text.h"
 
 namespace quantlane {
 

@@ -9,12 +9,12 @@
 #include "apps/common/table.h"
 #include "apps/common/units.h"
 #include "apps/gguf_inspect/problems.h"
+#include "lib/common/text.h"
 #include "lib/inspect/block_fields.h"
 #include "lib/inspect/npy.h"
 #include "lib/inspect/statistics.h"
 #include "lib/inspect/tensor_reader.h"
 #include "lib/pipeline/parallel.h"
-#include "lib/plan/text.h"
 
 namespace quantlane {
 namespace {

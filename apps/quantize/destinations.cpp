@@ -11,8 +11,8 @@
 #include "apps/quantize/report.h"
 #include "formats/gguf/split.h"
 #include "formats/io/output_file.h"
+#include "lib/common/text.h"
 #include "lib/pipeline/output_name.h"
-#include "lib/plan/text.h"
 #include "lib/recipe/recipe.h"
 
 namespace quantlane {

@@ -11,8 +11,8 @@
 #include "apps/quantize/destinations.h"
 #include "formats/gguf/keys.h"
 #include "formats/io/text_file.h"
-#include "lib/diffusion/rules.h"
 #include "lib/model/calibration.h"
+#include "lib/plan/diffusion_rules.h"
 
 namespace quantlane {
 namespace {

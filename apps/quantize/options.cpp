@@ -15,8 +15,8 @@
 #include "apps/common/parse_size.h"
 #include "apps/quantize/destinations.h"
 #include "apps/quantize/preset_arguments.h"
-#include "lib/plan/text.h"
-#include "lib/plan/word_list.h"
+#include "lib/common/text.h"
+#include "lib/common/word_list.h"
 #include "lib/recipe/rule_file.h"
 
 namespace quantlane {
@@ -155,7 +155,9 @@ private:
     void add_flag(Text name, bool& flag, Text help) { app_.add_flag(name, flag, help)->group(group_); }
 
     void add_job() {
-        add("INPUT", "PATH", "A GGUF file, a shard of one, or a checkpoint", into(options_.input))->required();
+        add("INPUT", "PATH", "A GGUF file or shard, a checkpoint folder, or a diffusion model's safetensors",
+            into(options_.input))
+            ->required();
         add("OUTPUT", "PATH", "As for llama-quantize, without --type. Default: ggml-model-PRESET.gguf", onto(words_));
         add("PRESET", "", "In place of --type", onto(words_));
         add("THREADS", "N", "In place of --threads", onto(words_));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "apps/common/program.h"
-#include "lib/plan/text.h"
+#include "lib/common/text.h"
 
 namespace quantlane {
 namespace {

@@ -8,7 +8,7 @@
 #include "apps/common/json_writer.h"
 #include "apps/common/units.h"
 #include "apps/quantize/report.h"
-#include "lib/plan/text.h"
+#include "lib/common/text.h"
 
 namespace quantlane {
 namespace {

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "apps/common/program.h"
+#include "lib/common/text.h"
 #include "lib/pipeline/parallel.h"
-#include "lib/plan/text.h"
 #include "lib/vocab/decoder.h"
 #include "lib/vocab/encoder.h"
 #include "lib/vocab/text.h"

@@ -15,6 +15,9 @@ inline constexpr std::string_view split_index = "split.no";
 inline constexpr std::string_view split_count = "split.count";
 inline constexpr std::string_view split_tensor_count = "split.tensors.count";
 
+// Every shard that `quantize` writes has it.
+inline constexpr std::string_view source_header_hash = "quantlane.hash.source_header";
+
 // Says that the type ids which TQ{K}P shares with other types mean TQ{K}P in this file.
 inline constexpr std::string_view tqp_version = "quantlane.tqp.version";
 

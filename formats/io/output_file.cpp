@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "formats/error.h"
-#include "formats/gguf/reader.h"
 #include "formats/io/input_file.h"
 #include "formats/io/os.h"
 
@@ -26,8 +25,8 @@ std::string reason(int error_number) {
 }
 
 bool starts_as(const FileKind& kind, const InputFile& file) {
-    const std::string start = file.read_start(kind.signature.size());
-    return start.empty() ? !has_gguf_magic(file) : start == kind.signature;
+    const auto starts_with = [&](std::string_view start) { return file.read_start(start.size()) == start; };
+    return kind.signature.empty() ? !starts_with(gguf_kind.signature) : starts_with(kind.signature);
 }
 
 // Returns the permissions of the file that will be replaced, if there is one.

@@ -4,10 +4,10 @@
 
 #include "formats/registry.h"
 #include "lib/budget/priors.h"
+#include "lib/common/word_list.h"
 #include "lib/plan/checks.h"
 #include "lib/plan/fallbacks.h"
 #include "lib/plan/type_choice.h"
-#include "lib/plan/word_list.h"
 
 namespace quantlane {
 namespace {

@@ -8,9 +8,9 @@
 #include "formats/error.h"
 #include "formats/gguf/keys.h"
 #include "formats/gguf/values.h"
+#include "lib/common/text.h"
 #include "lib/import/chat_template.h"
 #include "lib/import/folder.h"
-#include "lib/plan/text.h"
 
 namespace quantlane {
 namespace {

@@ -10,7 +10,7 @@
 #include "formats/error.h"
 #include "formats/gguf/values.h"
 #include "formats/json.h"
-#include "lib/plan/text.h"
+#include "lib/common/text.h"
 
 namespace quantlane {
 namespace {

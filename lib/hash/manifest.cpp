@@ -7,8 +7,9 @@
 #include <map>
 
 #include "formats/error.h"
+#include "lib/common/saved_text.h"
+#include "lib/common/text.h"
 #include "lib/import/folder.h"
-#include "lib/plan/text.h"
 
 namespace quantlane {
 namespace {
@@ -75,7 +76,7 @@ std::string manifest_line(const DigestLine& line, const std::filesystem::path& f
 }
 
 Manifest::Manifest(const std::filesystem::path& path) : path_(path) {
-    const std::string text = checkpoint::Folder({}).read_text(path);
+    const std::string text = as_utf8(checkpoint::Folder({}).read_bytes(path), path);
     std::size_t number = 0;
     for (std::string_view line : split(text, '\n')) {
         ++number;

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "formats/blocks/scalar_types.h"
-#include "lib/plan/text.h"
+#include "lib/common/text.h"
 #include "quantizers/codec.h"
 
 namespace quantlane::checkpoint {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "formats/error.h"
-#include "lib/diffusion/safetensors_source.h"
 #include "lib/import/checkpoint_source.h"
 #include "lib/import/folder.h"
+#include "lib/import/safetensors_source.h"
 #include "lib/source/gguf_source.h"
 
 namespace quantlane {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "lib/diffusion/families.h"
+#include "lib/source/diffusion_families.h"
 
 namespace quantlane {
 namespace {

@@ -12,6 +12,7 @@
 #include "lib/inspect/file_kind.h"
 #include "lib/inspect/llama_rules.h"
 #include "lib/plan/architecture.h"
+#include "lib/source/diffusion_families.h"
 
 namespace quantlane {
 namespace {
@@ -21,8 +22,6 @@ using Reasons = std::vector<std::string>;
 constexpr std::uint32_t last_id_of_llama = 41;  // Build 9222.
 constexpr std::uint32_t last_id_of_ggml = 42;   // 0.21.0.
 constexpr std::uint32_t last_id_of_sasori = 61;
-constexpr std::size_t longest_sd_name = 159;
-constexpr std::size_t longest_comfy_name = 127;
 
 bool is_upstream(const TensorType* type) {
     return type != nullptr && type->kind != TypeKind::ternary_planes && foreign_type(*type) == nullptr;
@@ -94,7 +93,7 @@ RuntimeVerdict judge_diffusion_runtime(const InspectedModel& model, std::string_
 }
 
 RuntimeVerdict judge_stable_diffusion(const InspectedModel& model) {
-    return judge_diffusion_runtime(model, "stable-diffusion.cpp", longest_sd_name,
+    return judge_diffusion_runtime(model, "stable-diffusion.cpp", longest_name_in_sd_cpp,
                                    stock_obstacles(model, last_id_of_ggml));
 }
 
@@ -107,7 +106,7 @@ RuntimeVerdict judge_comfy(const InspectedModel& model) {
             break;
         }
     }
-    return judge_diffusion_runtime(model, "ComfyUI-GGUF", longest_comfy_name, std::move(reasons));
+    return judge_diffusion_runtime(model, "ComfyUI-GGUF", longest_name_in_comfyui, std::move(reasons));
 }
 
 // Empty for upstream's types, and for those that no runtime is known to have.

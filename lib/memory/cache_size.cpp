@@ -7,9 +7,9 @@
 #include "formats/error.h"
 #include "formats/gguf/alignment.h"
 #include "formats/registry.h"
+#include "lib/common/text.h"
+#include "lib/common/word_list.h"
 #include "lib/memory/layer_states.h"
-#include "lib/plan/text.h"
-#include "lib/plan/word_list.h"
 
 namespace quantlane {
 namespace {

@@ -10,8 +10,8 @@
 #include "formats/error.h"
 #include "formats/gguf/keys.h"
 #include "formats/gguf/values.h"
+#include "lib/common/word_list.h"
 #include "lib/plan/architecture.h"
-#include "lib/plan/word_list.h"
 
 namespace quantlane {
 namespace {

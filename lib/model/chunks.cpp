@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "formats/error.h"
+#include "lib/common/text.h"
 #include "lib/model/description.h"
-#include "lib/plan/text.h"
 #include "lib/vocab/encoder.h"
 #include "lib/vocab/text.h"
 #include "lib/vocab/whole_input.h"

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "formats/gguf/keys.h"
 #include "lib/pipeline/checksum.h"
 #include "lib/pipeline/prepared_blocks.h"
 
@@ -17,12 +18,13 @@ constexpr std::string_view hash_version_key = "quantlane.hash.version";
 constexpr std::uint32_t hash_version = 1;
 
 auto keyed_hashes(auto& provenance) {
-    return std::array{std::pair{"quantlane.hash.source_header", &provenance.fingerprint.source_header},
-                      std::pair{"quantlane.hash.source_data", &provenance.data.source},
-                      std::pair{"quantlane.hash.imatrix", &provenance.fingerprint.imatrix},
-                      std::pair{"quantlane.hash.estimates", &provenance.fingerprint.estimates},
-                      std::pair{"quantlane.hash.settings", &provenance.fingerprint.settings},
-                      std::pair{"quantlane.hash.data", &provenance.data.output}};
+    using Entry = std::pair<std::string_view, decltype(&provenance.data.source)>;
+    return std::array{Entry{keys::source_header_hash, &provenance.fingerprint.source_header},
+                      Entry{"quantlane.hash.source_data", &provenance.data.source},
+                      Entry{"quantlane.hash.imatrix", &provenance.fingerprint.imatrix},
+                      Entry{"quantlane.hash.estimates", &provenance.fingerprint.estimates},
+                      Entry{"quantlane.hash.settings", &provenance.fingerprint.settings},
+                      Entry{"quantlane.hash.data", &provenance.data.output}};
 }
 
 // Sums, so that it does not matter how the source is ordered or split.

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "formats/gguf/keys.h"
+#include "lib/common/word_list.h"
 #include "lib/plan/roles.h"
-#include "lib/plan/word_list.h"
 
 namespace quantlane {
 namespace {

@@ -8,10 +8,10 @@
 #include "formats/gguf/alignment.h"
 #include "formats/gguf/keys.h"
 #include "formats/gguf/type_ids.h"
+#include "lib/common/text.h"
+#include "lib/common/word_list.h"
 #include "lib/plan/fallbacks.h"
-#include "lib/plan/text.h"
 #include "lib/plan/type_choice.h"
-#include "lib/plan/word_list.h"
 #include "quantizers/codec.h"
 
 namespace quantlane {

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "formats/error.h"
+#include "lib/common/text.h"
 #include "lib/plan/roles.h"
-#include "lib/plan/text.h"
 
 namespace quantlane {
 namespace {

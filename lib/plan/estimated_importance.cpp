@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "lib/common/word_list.h"
 #include "lib/plan/roles.h"
-#include "lib/plan/word_list.h"
 #include "quantizers/codec.h"
 
 namespace quantlane {

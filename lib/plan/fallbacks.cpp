@@ -3,7 +3,7 @@
 #include <array>
 
 #include "formats/registry.h"
-#include "lib/plan/word_list.h"
+#include "lib/common/word_list.h"
 
 namespace quantlane {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "formats/error.h"
-#include "lib/plan/text.h"
+#include "lib/common/text.h"
 
 namespace quantlane {
 

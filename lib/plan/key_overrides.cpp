@@ -7,8 +7,8 @@
 
 #include "formats/error.h"
 #include "formats/gguf/keys.h"
+#include "lib/common/text.h"
 #include "lib/plan/settings.h"
-#include "lib/plan/text.h"
 
 namespace quantlane {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "formats/registry.h"
-#include "lib/plan/word_list.h"
+#include "lib/common/word_list.h"
 
 namespace quantlane {
 namespace {

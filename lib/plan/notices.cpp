@@ -7,10 +7,10 @@
 
 #include "formats/error.h"
 #include "formats/gguf/alignment.h"
+#include "lib/common/text.h"
 #include "lib/plan/checks.h"
 #include "lib/plan/fallbacks.h"
 #include "lib/plan/output_metadata.h"
-#include "lib/plan/text.h"
 #include "lib/plan/type_choice.h"
 
 namespace quantlane {

@@ -8,8 +8,8 @@
 
 #include "formats/error.h"
 #include "formats/registry.h"
-#include "lib/plan/text.h"
-#include "lib/plan/word_list.h"
+#include "lib/common/text.h"
+#include "lib/common/word_list.h"
 
 namespace quantlane {
 namespace {

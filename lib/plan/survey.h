@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/diffusion/rules.h"
 #include "lib/plan/architecture.h"
 #include "lib/plan/demands.h"
+#include "lib/plan/diffusion_rules.h"
 #include "lib/plan/imatrix_entries.h"
 #include "lib/plan/pruning.h"
 

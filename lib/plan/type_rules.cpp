@@ -8,7 +8,7 @@
 
 #include "formats/error.h"
 #include "formats/registry.h"
-#include "lib/plan/text.h"
+#include "lib/common/text.h"
 #include "quantizers/codec.h"
 
 namespace quantlane {

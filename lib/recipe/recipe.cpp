@@ -8,7 +8,7 @@
 #include "formats/error.h"
 #include "formats/io/input_file.h"
 #include "formats/io/text_file.h"
-#include "lib/plan/text.h"
+#include "lib/common/text.h"
 #include "lib/recipe/rule_file.h"
 
 namespace quantlane {

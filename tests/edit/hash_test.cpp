@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "formats/json.h"
+#include "lib/common/text.h"
 #include "lib/hash/tensor_digests.h"
 #include "lib/import/folder.h"
-#include "lib/plan/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/workspace.h"
 
@@ -59,10 +59,14 @@ TEST_CASE("a check passes with a manifest from Windows or from another folder", 
     const Workspace folder("gguf-inspect");
     write_texts(folder / "v.gguf", "def");
     using checkpoint::replace_all;
-    write_file(folder / "sums",
-               GENERATE(std::string(abc_manifest), "\xef\xbb\xbf\r\n" + replace_all(abc_manifest, "\n", "\r\n\r\n"),
-                        replace_all(replace_all(abc_manifest, "bc2cf", "BC2CF"), "sha", "SHA"),
-                        replace_all(abc_manifest, "v.gguf", R"(C:\My models\v.gguf)")));
+    std::string utf16 = "\xff\xfe";
+    for (const char letter : abc_manifest) {
+        utf16 += {letter, '\0'};
+    }
+    write_file(folder / "sums", GENERATE_COPY(std::string(abc_manifest), utf16,
+                                              "\xef\xbb\xbf\r\n" + replace_all(abc_manifest, "\n", "\r\n\r\n"),
+                                              replace_all(replace_all(abc_manifest, "bc2cf", "BC2CF"), "sha", "SHA"),
+                                              replace_all(abc_manifest, "v.gguf", R"(C:\My models\v.gguf)")));
     check_contains(folder.succeeds({"hash", "./v.gguf", "--check", "sums"}).out, {"10 digests checked, 0 failed"});
     check_contains(folder.succeeds({"hash", "v.gguf", "--check", "sums", "--uuid"}).out,
                    {"1 digest checked, 0 failed"});

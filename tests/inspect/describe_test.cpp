@@ -157,7 +157,7 @@ TEST_CASE("the types of forks are named and sized, but never decoded") {
     check_contains(inspector.text({"tensor", "m.gguf", "a"}, 1), {"IQ4_KS, cannot be decoded"});
 }
 
-TEST_CASE("a tensor of type 200 is listed as unknown among the others", "[hard-case]") {
+TEST_CASE("a tensor of type 200 is listed as unknown among the others", "[hard-case][row-26]") {
     const std::string floats = bytes_of(seeded_weights(512, 1));
     const Inspector inspector(
         gguf_of({{"a", {256, 2}, 0, floats}, {"b", {256, 2}, 200, floats}, {"c", {256, 2}, 0, floats}}));
@@ -169,7 +169,7 @@ TEST_CASE("a tensor of type 200 is listed as unknown among the others", "[hard-c
                    {"m.gguf: tensor b: type id 200"});
 }
 
-TEST_CASE("a file that is cut off is shown as far as it goes", "[hard-case]") {
+TEST_CASE("a file that is cut off is shown as far as it goes", "[hard-case][row-20]") {
     const Inspector inspector(sound_model());
     const std::string whole = read_file(inspector / "m.gguf");
     const auto [size, shown] = GENERATE_REF(table<std::size_t, std::string>({
@@ -191,7 +191,7 @@ TEST_CASE("a file that is cut off is shown as far as it goes", "[hard-case]") {
     }
 }
 
-TEST_CASE("what is not GGUF is refused with what it looks like", "[hard-case]") {
+TEST_CASE("what is not GGUF is refused with what it looks like", "[hard-case][row-21]") {
     const auto [bytes, looks] = GENERATE(table<std::string, std::string>({
         {"", "an empty file"},
         {"\xef\xbb\xbf<!DOCTYPE html>\r\n<title>Sign in</title>", "a web page"},
@@ -205,7 +205,7 @@ TEST_CASE("what is not GGUF is refused with what it looks like", "[hard-case]") 
     check_contains(inspector.shell("cat m.gguf | \"$0\" -").err, {"standard input", looks});
 }
 
-TEST_CASE("a length of 2^60 is refused without an allocation, from a file or a pipe", "[hard-case]") {
+TEST_CASE("a length of 2^60 is refused without an allocation, from a file or a pipe", "[hard-case][row-30]") {
     RawFile file(0, 1);
     file.text("key");
     SECTION("string") {
@@ -225,7 +225,7 @@ TEST_CASE("a length of 2^60 is refused without an allocation, from a file or a p
     }
 }
 
-TEST_CASE("a huge vocabulary and template are shortened, and --get gives them whole", "[hard-case]") {
+TEST_CASE("a huge vocabulary and template are shortened, and --get gives them whole", "[hard-case][row-29]") {
     Model model = sound_model();
     const std::string chat_template(1 << 20, '{');
     model.metadata.set_array("tokenizer.ggml.tokens", std::vector<std::string_view>(260000, "token"));
@@ -253,7 +253,7 @@ TEST_CASE("a header in a pipe is described while the pipe is still open") {
     check_contains(inspector.shell("cat m.gguf | \"$0\" check -").err, {"is a pipe", "save the file"});
 }
 
-TEST_CASE("any shard stands for the model, and one that is wrong is named", "[hard-case]") {
+TEST_CASE("any shard stands for the model, and one that is wrong is named", "[hard-case][row-23]") {
     const Model model = sound_model();
     const Inspector inspector(model);
     const auto shards = model.write_shards(inspector / "s", {0, 10, 11});
@@ -326,6 +326,7 @@ TEST_CASE("wrong usage has status 2, and says what is right") {
     const std::string before = read_file(inspector / "m.gguf");
     for (const auto& [arguments, part] : std::vector<std::pair<Words, std::string>>{
              {{}, "FILE is required"},
+             {{"chek", "m.gguf"}, "gguf-inspect [COMMAND] FILE"},
              {{"m.gguf", "--tensor"}, "--tensor"},
              {{"m.gguf", "--get", "a", "--metadata"}, "excludes"},
              {{"m.gguf", "check", "m.gguf"}, "the command comes first"},

@@ -5,11 +5,11 @@
 
 #include "formats/json.h"
 #include "formats/registry.h"
+#include "lib/common/text.h"
+#include "lib/common/word_list.h"
 #include "lib/edit/typed_value.h"
 #include "lib/memory/cache_size.h"
 #include "lib/plan/architecture.h"
-#include "lib/plan/text.h"
-#include "lib/plan/word_list.h"
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
 #include "tests/support/peer.h"

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "formats/gguf/keys.h"
+#include "lib/common/text.h"
 #include "lib/plan/settings.h"
-#include "lib/plan/text.h"
 #include "tests/recipes/plans.h"
 
 namespace quantlane::test {

@@ -1,11 +1,11 @@
-#include "lib/diffusion/families.h"
+#include "lib/source/diffusion_families.h"
 
 #include <algorithm>
 #include <array>
 #include <unordered_set>
 
-#include "lib/plan/text.h"
-#include "lib/plan/word_list.h"
+#include "lib/common/text.h"
+#include "lib/common/word_list.h"
 
 namespace quantlane {
 namespace {

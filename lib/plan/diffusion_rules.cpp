@@ -1,4 +1,4 @@
-#include "lib/diffusion/rules.h"
+#include "lib/plan/diffusion_rules.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,15 +9,13 @@
 #include <set>
 
 #include "formats/registry.h"
+#include "lib/common/word_list.h"
 #include "lib/plan/roles.h"
-#include "lib/plan/word_list.h"
 
 namespace quantlane {
 namespace {
 
 constexpr std::uint64_t most_weights_of_small_tensor = 1024;
-constexpr std::size_t longest_name_in_comfyui = 127;
-constexpr std::size_t longest_name_in_sd_cpp = 159;
 constexpr std::string_view fast_in_comfyui = "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS";
 
 // What stable-diffusion.cpp spares in every model, the same layers under the diffusers library's names, and

@@ -1,12 +1,17 @@
 // The families of diffusion models, which files do not state and runtimes tell apart by tensor names.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <string_view>
 
 #include "formats/gguf/tensor_info.h"
 
 namespace quantlane {
+
+// Of a tensor, in bytes.
+inline constexpr std::size_t longest_name_in_comfyui = 127;
+inline constexpr std::size_t longest_name_in_sd_cpp = 159;
 
 // Lists are words with one space between them. A word of the last two is a part of a name; after =, a whole name.
 struct DiffusionFamily {

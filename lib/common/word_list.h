@@ -5,7 +5,7 @@
 
 namespace quantlane {
 
-// The plan's tables keep lists of names as words with one space between them.
+// Tables keep lists of names as words with one space between them.
 template <class Predicate>
 constexpr bool any_word(std::string_view words, Predicate matches) {
     while (!words.empty()) {

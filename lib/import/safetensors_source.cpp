@@ -1,4 +1,4 @@
-#include "lib/diffusion/safetensors_source.h"
+#include "lib/import/safetensors_source.h"
 
 #include <fmt/format.h>
 
@@ -9,9 +9,9 @@
 #include "formats/gguf/keys.h"
 #include "formats/gguf/split.h"
 #include "formats/registry.h"
-#include "lib/diffusion/families.h"
+#include "lib/common/word_list.h"
 #include "lib/import/fp8.h"
-#include "lib/plan/word_list.h"
+#include "lib/source/diffusion_families.h"
 
 namespace quantlane {
 namespace {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/diffusion/families.h"
 #include "lib/plan/mix.h"
 #include "lib/plan/plan.h"
+#include "lib/source/diffusion_families.h"
 
 namespace quantlane {
 

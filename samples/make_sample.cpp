@@ -12,19 +12,8 @@
 namespace quantlane {
 namespace {
 
-// In the legacy format: each entry is a name, a count of calls, and its values.
 void write_imatrix(const Imatrix& imatrix, const std::string& path) {
-    std::string bytes;
-    gguf::append(bytes, static_cast<std::uint32_t>(imatrix.entries.size()));
-    for (const auto& [name, values] : imatrix.entries) {
-        gguf::append(bytes, static_cast<std::uint32_t>(name.size()));
-        bytes += name;
-        gguf::append(bytes, std::uint32_t{1});
-        gguf::append(bytes, static_cast<std::uint32_t>(values.size()));
-        for (const float value : values) {
-            gguf::append(bytes, value);
-        }
-    }
+    const std::string bytes = imatrix_as_gguf(imatrix);
     OutputFile output(path, bytes.size(), {});
     output.write(0, std::as_bytes(std::span(bytes)));
     output.commit();

@@ -69,6 +69,7 @@ Imatrix SampleModel::made_up_imatrix() const {
     Imatrix imatrix;
     for (const TensorInfo& tensor : tensors_) {
         if (tensor.name.starts_with("blk.") && tensor.shape.size() == 2) {
+            imatrix.counts[tensor.name] = {1};
             std::vector<float>& values = imatrix.entries[tensor.name];
             while (values.size() < tensor.row_length()) {
                 values.push_back(static_cast<float>(1 + values.size() % 7));

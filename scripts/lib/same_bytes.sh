@@ -31,10 +31,10 @@ compare_job() (
 # One preset of each family of searches. Usage: compare_on_sample COMMAND...
 compare_on_sample() {
     build_native
-    [[ -f $scratch/imatrix.dat ]] || "$native/make_sample" "$scratch/sample-F16.gguf" \
-        --layers 1 --width 256 --vocabulary 512 --imatrix "$scratch/imatrix.dat"
+    [[ -f $scratch/imatrix.gguf ]] || "$native/make_sample" "$scratch/sample-F16.gguf" \
+        --layers 1 --width 256 --vocabulary 512 --imatrix "$scratch/imatrix.gguf"
     compare_job 'sample-F16.gguf --type Q4_K_M,Q8_0,BF16,TQ3P' "$@"
-    compare_job 'sample-F16.gguf --type IQ4_XS,IQ2_XS,IQ1_S --imatrix imatrix.dat' "$@"
+    compare_job 'sample-F16.gguf --type IQ4_XS,IQ2_XS,IQ1_S --imatrix imatrix.gguf' "$@"
 }
 
 # Usage: compare_on_real_model PRESETS COMMAND...

@@ -14,7 +14,7 @@ namespace quantlane::test {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-TEST_CASE("options count anywhere and in any letter case", "[cli][hard-case]") {
+TEST_CASE("options count anywhere and in any letter case", "[cli][hard-case][row-35]") {
     const Workspace workspace(make_model());
     const ProcessResult result = workspace.succeeds(
         {"--type=q4_K_m", "in.gguf", "-o", "out.gguf", "--pure", "--backend", "SCALAR", "--effort", "Fast"});
@@ -23,7 +23,7 @@ TEST_CASE("options count anywhere and in any letter case", "[cli][hard-case]") {
     CHECK(result.err.empty());
 }
 
-TEST_CASE("wrong usage is refused with status 2", "[cli][hard-case]") {
+TEST_CASE("wrong usage is refused with status 2", "[cli][hard-case][row-35]") {
     const Workspace workspace(make_model());
     workspace.refuses_usage(job("Q4_0", {"--pur"}), {"--pur"});
     workspace.refuses_usage({"in.gguf", "--tpye", "Q4_0"}, {"--tpye"});
@@ -127,7 +127,7 @@ TEST_CASE("names with control characters or broken UTF-8 stay text", "[cli]") {
     }
 }
 
-TEST_CASE("a terminal gets a progress bar with speed and time left, unless quiet", "[cli][hard-case]") {
+TEST_CASE("a terminal gets a progress bar with speed and time left, unless quiet", "[cli][hard-case][row-33]") {
     const Workspace workspace(make_model());
     const ProcessResult shown = workspace.succeeds(job("Q4_K_M"), {.terminal = true});
     check_contains(shown.err, {"\rencoding [", "\rchecking [", "100%", "weights/s", " left"});
@@ -141,14 +141,16 @@ TEST_CASE("the generated sample is F16, depends only on its options, and quantiz
     const Workspace workspace;
     const auto sample = [&](const std::string& seed) {
         const std::string path = workspace / "in.gguf";
-        REQUIRE(run({program("make_sample"), path, "--layers", "1", "--width", "256", "--seed", seed}).status == 0);
+        REQUIRE(run({program("make_sample"), path, "--layers", "1", "--width", "256", "--seed", seed, "--imatrix",
+                     workspace / "imatrix"})
+                    .status == 0);
         return read_file(path);
     };
     const std::string first = sample("1");
     CHECK((sample("2") != first));
     CHECK((sample("1") == first));
     CHECK(workspace.header("in.gguf").tensors.back().type->name == "F16");
-    workspace.succeeds(job("TQ3P"));
+    workspace.succeeds(job("TQ3P", {"--imatrix", "imatrix"}));
     CHECK(workspace.type_of("blk.0.ffn_up.weight") == "TQ3P");
 }
 

@@ -14,7 +14,7 @@ peer_tokenize() {
 # A manual, a dictionary and quotations. Nothing is repeated, which would flatter our memory of words.
 raw_english() {
     head -c 666667 <(cat /usr/share/doc/python3.11/html/_sources/{faq,howto,tutorial}/*.txt)
-    head -c 666667 <(zcat /usr/share/dictd/gcide.dict.dz)
+    head -c 666667 <(zcat "$cache/gcide.dict.dz")
     head -c 666666 <(cat /usr/share/games/fortunes/{cookie,literature,people,politics,science,wisdom,work})
 }
 
@@ -24,14 +24,15 @@ plain_english() {
     head -c 2000000 <({
         "${paragraphs[@]}" /usr/share/doc/python3.11/html/_sources/{faq,howto,library}/*.txt
         "${paragraphs[@]}" RS='\n%\n' /usr/share/games/fortunes/*.u8
-        zcat /usr/share/dictd/gcide.dict.dz | "${paragraphs[@]}"
+        zcat "$cache/gcide.dict.dz" | "${paragraphs[@]}"
     } | sort | cut -d ' ' -f 2-)
 }
 
 vocab_table() {
     local kind text name letters
     [[ -d $cache/peer ]] || QUANTLANE_CACHE=$cache "$root/scripts/fetch" >&2
-    install_packages dict-gcide fortunes mawk python3.11-doc >&2
+    QUANTLANE_CACHE=$cache "$root/scripts/fetch" dictionary >&2
+    install_packages fortunes mawk python3.11-doc >&2
 
     heading "Tokenizing" "2 MB of English, whole commands, equal ids. Our BPE has $threads threads; the rest has one." \
         "Vocabulary, text" "vocab_probe, s" "llama-tokenize, s" Ratio

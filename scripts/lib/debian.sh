@@ -1,4 +1,4 @@
-# Gets Debian packages for a cross build, and leaves the machine's own packages alone. Source it after common.sh.
+# Gets Debian packages, and leaves the machine's own packages alone. Source it after common.sh.
 # shellcheck shell=bash
 
 # Runs apt-get with package lists of its own, in STATE, from this machine's mirror.
@@ -19,10 +19,10 @@ private_apt() {
 
 # Usage: unpack_packages FOLDER ARCHITECTURE PACKAGE...
 unpack_packages() (
-    staging=$(mktemp -d)
-    trap 'rm -rf "$staging"' EXIT
-    cd "$staging" || exit
-    private_apt "$staging/apt" deb "$2" download "${@:3}"
+    downloads=$(mktemp -d)
+    trap 'rm -rf "$downloads"' EXIT
+    cd "$downloads" || exit
+    private_apt "$downloads/apt" deb "$2" download "${@:3}"
     mkdir -p "$1"
     for package in *.deb; do
         dpkg-deb --extract "$package" "$1"

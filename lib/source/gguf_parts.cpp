@@ -21,11 +21,13 @@ struct Split {
     std::uint64_t index;
     std::uint64_t count;
     std::optional<std::uint64_t> tensor_count;
+    std::string source_hash;  // Empty if it is not recorded.
 
     explicit Split(const Metadata& metadata)
         : index(metadata.get_count(keys::split_index).value_or(0)),
           count(declared_shards(metadata)),
-          tensor_count(metadata.get_count(keys::split_tensor_count)) {}
+          tensor_count(metadata.get_count(keys::split_tensor_count)),
+          source_hash(metadata.get<std::string_view>(keys::source_header_hash).value_or("")) {}
 
     [[nodiscard]] std::string suffix(std::uint64_t shard) const {
         return fmt::format("-{:05}-of-{:05}", shard + 1, count);
@@ -40,8 +42,8 @@ GgufPart list_part(const std::filesystem::path& path, StringLists lists, const M
 
 class ShardFinder {
 public:
-    ShardFinder(std::filesystem::path given, const Split& split, StringLists lists)
-        : given_(std::move(given)), split_(split), lists_(lists) {}
+    ShardFinder(std::filesystem::path given, Split split, StringLists lists)
+        : given_(std::move(given)), split_(std::move(split)), lists_(lists) {}
 
     GgufParts find() && {
         if (split_.count > most_shards) {
@@ -107,6 +109,10 @@ private:
         if (found.tensor_count != split_.tensor_count) {
             throw refusal(fmt::format("is from another model: one of {} tensors, not {}",
                                       found.tensor_count.value_or(0), split_.tensor_count.value_or(0)));
+        }
+        if (!found.source_hash.empty() && !split_.source_hash.empty() && found.source_hash != split_.source_hash) {
+            throw refusal(fmt::format("is from another model: its {} differs from that of {}", keys::source_header_hash,
+                                      given_.filename().string()));
         }
     }
 

@@ -36,7 +36,7 @@ TEST_CASE("a batch reads the source once", "[batch]") {
     CHECK(read < fs::file_size(workspace / "in.gguf") * 5 / 4);  // The header is read in a generous piece.
 }
 
-TEST_CASE("a batch whose second output fails completes the others", "[batch][hard-case]") {
+TEST_CASE("a batch whose second output fails completes the others", "[batch][hard-case][row-19]") {
     Model model = make_model();
     Words arguments{"in.gguf", "--type", "bf16,q4_0,f32", "--out-dir", "out", "--report", "quants.md"};
     std::string cause;

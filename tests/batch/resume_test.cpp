@@ -79,7 +79,7 @@ TEST_CASE("kills at 50 seeded points resume to the same bytes", "[resume]") {
     CHECK(seen["up to date"] > 0);
 }
 
-TEST_CASE("a resumed run writes no finished tensor again", "[resume][hard-case]") {
+TEST_CASE("a resumed run writes no finished tensor again", "[resume][hard-case][row-17]") {
     if (skip_without(strace)) {
         return;
     }
@@ -147,7 +147,8 @@ TEST_CASE("what a power cut lost is made again", "[resume]") {
     CHECK(killed.is_as_uninterrupted());
 }
 
-TEST_CASE("work from another source, imatrix or settings is not reused, and the run says why", "[resume][hard-case]") {
+TEST_CASE("work from another source, imatrix or settings is not reused, and the run says why",
+          "[resume][hard-case][row-18]") {
     if (skip_without(strace)) {
         return;
     }

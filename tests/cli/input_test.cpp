@@ -21,7 +21,7 @@ Words pure_job(const Preset& preset) {
 
 }  // namespace
 
-TEST_CASE("a weight that is not finite is refused with its position", "[cli][hard-case]") {
+TEST_CASE("a weight that is not finite is refused with its position", "[cli][hard-case][row-1]") {
     const std::string source_type = GENERATE("F32", "F16", "BF16");
     const std::string preset = GENERATE("Q4_K_M", "TQ3P", "F16");
     Model model = make_model({.type = source_type});
@@ -41,7 +41,7 @@ TEST_CASE("a weight that is not finite is refused with its position", "[cli][har
     Workspace(model).refuses(job(preset), {"in.gguf: tensor " + expected});
 }
 
-TEST_CASE("the first of many is the one reported, on any number of threads", "[cli][hard-case]") {
+TEST_CASE("the first of many is the one reported, on any number of threads", "[cli][hard-case][row-1]") {
     Model model;
     std::vector<float>& weights = model.add(matrix, {768, 100, 12}).weights(matrix);
     std::fill(weights.begin() + (3 * 100 + 41) * 768L + 200, weights.end(), not_a_number);
@@ -66,7 +66,7 @@ TEST_CASE("copied blocks keep their bytes, unless a scale is not finite", "[cli]
     workspace.refuses(job("Q8_0"), {last.name, "row 1, column 64 is NaN"});
 }
 
-TEST_CASE("every preset keeps a huge weight or refuses it, and the remedy works", "[cli][hard-case]") {
+TEST_CASE("every preset keeps a huge weight or refuses it, and the remedy works", "[cli][hard-case][row-6][row-7]") {
     Model model = make_model({.type = "BF16"});
     model.weights(matrix)[512 + 40] = -1e10F;
     const Workspace workspace(model);
@@ -82,7 +82,7 @@ TEST_CASE("every preset keeps a huge weight or refuses it, and the remedy works"
     Workspace(model).refuses(job("F16"), {matrix, "row 1, column 40", "too large for F16"});
 }
 
-TEST_CASE("every preset refuses NaN in a weight or in the imatrix", "[cli][hard-case]") {
+TEST_CASE("every preset refuses NaN in a weight or in the imatrix", "[cli][hard-case][row-1][row-2]") {
     Model model = make_model();
     Importances importances = make_importances(model);
     const bool in_imatrix = GENERATE(false, true);
@@ -94,7 +94,7 @@ TEST_CASE("every preset refuses NaN in a weight or in the imatrix", "[cli][hard-
     }
 }
 
-TEST_CASE("every preset finishes with an imatrix that lacks the last matrix, and names it", "[cli][hard-case]") {
+TEST_CASE("every preset finishes with an imatrix that lacks the last matrix, and names it", "[cli][hard-case][row-8]") {
     const std::string last = "blk.1.ffn_up.weight";
     const Model model = make_model();
     Importances importances = make_importances(model);
@@ -111,13 +111,31 @@ TEST_CASE("every preset finishes with an imatrix that lacks the last matrix, and
     }
 }
 
+TEST_CASE("the plan lists every tensor that the imatrix lacks, and a strict run is refused",
+          "[cli][hard-case][row-8]") {
+    const Model model = make_model();
+    Importances lacking = make_importances(model);
+    Importances kept;
+    kept.insert(lacking.extract(matrix));
+    const Workspace workspace(model);
+    write_imatrix(workspace / "imatrix.gguf", kept);
+    const std::string plan =
+        workspace.succeeds(job("IQ2_XXS", {"--pure", "--imatrix", "imatrix.gguf", "--dry-run"})).out;
+    const std::size_t notice = plan.find("Q4_K replaces a type that needs importance in 13 tensors");
+    REQUIRE(notice != std::string::npos);
+    for (const auto& entry : lacking) {
+        check_contains(plan.substr(notice), {entry.first});
+    }
+    workspace.refuses(job("IQ2_XXS", {"--pure", "--imatrix", "imatrix.gguf", "--strict"}), {"--strict", "13 tensors"});
+}
+
 TEST_CASE("an imatrix in the model's place is refused", "[cli]") {
     const Workspace workspace;
     write_imatrix(workspace / "in.gguf", make_importances(make_model()));
     workspace.refuses(job("Q4_K_M"), {"in.gguf", "is an imatrix", "--imatrix"});
 }
 
-TEST_CASE("an imatrix that is damaged or does not fit is refused", "[cli][hard-case]") {
+TEST_CASE("an imatrix that is damaged or does not fit is refused", "[cli][hard-case][row-2][row-9]") {
     const ImatrixFormat format = GENERATE(ImatrixFormat::gguf, ImatrixFormat::legacy);
     const Model model = make_model();
     Importances importances = make_importances(model);
@@ -136,13 +154,18 @@ TEST_CASE("an imatrix that is damaged or does not fit is refused", "[cli][hard-c
     const Workspace workspace(model);
     write_imatrix(workspace / "imatrix.dat", importances, format);
     workspace.refuses(job("Q4_K_M", {"--imatrix", "imatrix.dat"}), expected);
+    workspace.refuses(job("Q4_K_M", {"--imatrix", "imatrix.dat", "--dry-run"}), expected);  // So before encoding.
 }
 
-TEST_CASE("rows of 896 fall back, and both plan and summary say so", "[cli][hard-case]") {
-    const Workspace workspace(make_model({.row_length = 896}));
+TEST_CASE("rows of 896 fall back, and both plan and summary say so", "[cli][hard-case][row-10]") {
+    Model model = make_model({.row_length = 896});
+    model.metadata.set("tokenizer.ggml.model", "none");
+    model.metadata.set("llama.vocab_size", std::uint32_t{8});
+    const Workspace workspace(model);
     const std::string plan = workspace.succeeds(job("Q4_K_M", {"--dry-run"})).out;
     const std::string summary = workspace.succeeds(job("Q4_K_M")).out;
     CHECK(workspace.type_of(matrix) == "Q5_0");
+    check_contains(run({program("gguf-inspect"), "check", workspace / "out.gguf"}).out, {"0 faults", "read 21 of 21"});
 
     double bits = 0;
     double weights = 0;
@@ -159,7 +182,7 @@ TEST_CASE("rows of 896 fall back, and both plan and summary say so", "[cli][hard
     check_contains(summary, expected);
 }
 
-TEST_CASE("rows of 14 in four dimensions stay floats", "[cli][hard-case]") {
+TEST_CASE("rows of 14 in four dimensions stay floats", "[cli][hard-case][row-11]") {
     const Workspace workspace(make_model().add("patch.weight", {14, 14, 3, 5}));
     workspace.succeeds(job("Q4_K_M"));
     CHECK(workspace.type_of("patch.weight") == "F16");
@@ -167,16 +190,17 @@ TEST_CASE("rows of 14 in four dimensions stay floats", "[cli][hard-case]") {
     CHECK(std::ranges::find(header.tensors, "patch.weight", &TensorInfo::name)->bytes() == 14UL * 14 * 3 * 5 * 2);
 }
 
-TEST_CASE("a truncated file is refused", "[cli][hard-case]") {
+TEST_CASE("a truncated file is refused", "[cli][hard-case][row-20]") {
     const Workspace workspace(make_model());
     const std::string whole = read_file(workspace / "in.gguf");
     for (const std::size_t size : {std::size_t{10}, whole.find(matrix), whole.size() / 2, whole.size() - 1}) {
         write_file(workspace / "in.gguf", whole.substr(0, size));
         workspace.refuses(job("Q4_K_M"), {"in.gguf", "truncated", std::to_string(size)});
     }
+    workspace.refuses(job("Q4_K_M"), {std::to_string(whole.size())});
 }
 
-TEST_CASE("a file that is not GGUF is refused with what it looks like", "[cli][hard-case]") {
+TEST_CASE("a file that is not GGUF is refused with what it looks like", "[cli][hard-case][row-21]") {
     const Workspace workspace;
     workspace.refuses(job("Q4_K_M"), {"in.gguf", "No such file"});
     const std::vector<Words> files{{"", "empty"},
@@ -188,7 +212,7 @@ TEST_CASE("a file that is not GGUF is refused with what it looks like", "[cli][h
     }
 }
 
-TEST_CASE("shards merge into one file, if all are there", "[cli][hard-case]") {
+TEST_CASE("shards merge into one file, if all are there", "[cli][hard-case][row-22][row-23]") {
     const Model model = make_model();
     const Workspace workspace(model);
     const auto shards = model.write_shards(workspace / "model-F16", {0, 10, model.tensors.size() - 10});
@@ -217,7 +241,21 @@ TEST_CASE("shards merge into one file, if all are there", "[cli][hard-case]") {
     }
 }
 
-TEST_CASE("an unknown architecture and a huge vocabulary pass through", "[cli][hard-case]") {
+TEST_CASE("a shard of another model of the same shape is told by its recorded source", "[cli][hard-case][row-23]") {
+    const Workspace workspace;
+    for (const std::string name : {"base", "tuned"}) {
+        Model model = make_model();
+        model.metadata.set("general.name", name);
+        model.write(workspace / "in.gguf");
+        workspace.succeeds({"in.gguf", "--type", "F16", "--split-count", "2", "-o", name + ".gguf"});
+    }
+    const Words arguments{"base-00001-of-00002.gguf", "--type", "Q8_0"};
+    workspace.succeeds(arguments);
+    std::filesystem::rename(workspace / "tuned-00002-of-00002.gguf", workspace / "base-00002-of-00002.gguf");
+    workspace.refuses(arguments, {"base-00002-of-00002.gguf: ", "another model"});
+}
+
+TEST_CASE("an unknown architecture and a huge vocabulary pass through", "[cli][hard-case][row-24][row-29]") {
     Model model = make_model({.architecture = "invented"});
     Words strings;
     for (int i = 0; i < 500'000; ++i) {
@@ -238,7 +276,7 @@ TEST_CASE("an unknown architecture and a huge vocabulary pass through", "[cli][h
     }
 }
 
-TEST_CASE("attention in one layer of four, and a layer past the count", "[cli][hard-case]") {
+TEST_CASE("attention in one layer of four, and a layer past the count", "[cli][hard-case][row-25]") {
     Model model = make_model({.blocks = 5});
     model.metadata.set("llama.block_count", std::uint32_t{4});
     std::erase_if(model.tensors, [](const TensorInfo& tensor) {
@@ -255,7 +293,7 @@ TEST_CASE("attention in one layer of four, and a layer past the count", "[cli][h
     CHECK(workspace.type_of("blk.4.ffn_up.weight") == "Q4_K");
 }
 
-TEST_CASE("a length of 2^60 is refused", "[cli][hard-case]") {
+TEST_CASE("a length of 2^60 is refused", "[cli][hard-case][row-30]") {
     const bool array = GENERATE(false, true);
     std::string bytes = "GGUF";
     gguf::append(bytes, std::uint32_t{3});

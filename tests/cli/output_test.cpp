@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "lib/pipeline/output_name.h"
@@ -21,8 +22,13 @@ constexpr bool address_sanitizer = true;
 constexpr bool address_sanitizer = false;
 #endif
 
+// A hole, but for a few weights in every 16 MiB.
 void write_one_gibibyte_tensor(const fs::path& path) {
     Model().add("blk.0.ffn_up.weight", {16384, 32768}, "F16").write_sparse(path);
+    std::fstream file(path, std::ios::binary | std::ios::in | std::ios::out);
+    for (std::streamoff offset = 4096; offset < 1 << 30; offset += 1 << 24) {
+        file.seekp(offset) << offset;  // Two digits are an F16 below 1.5.
+    }
 }
 
 bool has_data(const fs::path& path) {
@@ -87,7 +93,7 @@ TEST_CASE("an earlier output or an empty file is replaced, but no file of anothe
     workspace.succeeds(arguments);
 }
 
-TEST_CASE("an output that cannot or must not be written is refused", "[cli][hard-case]") {
+TEST_CASE("an output that cannot or must not be written is refused", "[cli][hard-case][row-15]") {
     const Workspace workspace(make_model());
     fs::create_directory(workspace / "locked");
     write_file(workspace / "kept.gguf", "old");
@@ -111,7 +117,7 @@ TEST_CASE("an output that cannot or must not be written is refused", "[cli][hard
     }
 }
 
-TEST_CASE("a file-size limit is refused, and the older output stays", "[cli][hard-case]") {
+TEST_CASE("a file-size limit is refused, and the older output stays", "[cli][hard-case][row-14]") {
     const Workspace workspace(make_model());
     workspace.succeeds(job("Q8_0"));
     const std::uint64_t size = fs::file_size(workspace / "out.gguf");
@@ -120,7 +126,8 @@ TEST_CASE("a file-size limit is refused, and the older output stays", "[cli][har
     workspace.succeeds(job("Q8_0"), {.file_size_limit = size});
 }
 
-TEST_CASE("Ctrl-C or a kill leaves only hidden work that is no model, and says so if it can", "[cli][hard-case]") {
+TEST_CASE("Ctrl-C or a kill leaves only hidden work that is no model, and says so if it can",
+          "[cli][hard-case][row-16]") {
     const int number = GENERATE(SIGINT, SIGTERM, SIGHUP, SIGKILL);
     const Workspace workspace;
     write_one_gibibyte_tensor(workspace / "in.gguf");
@@ -139,13 +146,15 @@ TEST_CASE("Ctrl-C or a kill leaves only hidden work that is no model, and says s
         check_contains(result.err, {"finished work is kept", ".out.gguf.partial", ".out.gguf.journal"});
         CHECK(std::ranges::count(result.err, '\n') == 1);
     }
-    CHECK_FALSE(has_gguf_magic(InputFile(workspace / ".out.gguf.partial")));
+    const ProcessResult inspected = run({program("gguf-inspect"), "check", workspace / ".out.gguf.partial"});
+    CHECK(inspected.status == 1);
+    check_contains(inspected.err, {"not a GGUF file"});
     CHECK(fs::remove(workspace / ".out.gguf.partial"));
     CHECK(fs::remove(workspace / ".out.gguf.journal"));
     CHECK(workspace.listing() == before);
 }
 
-TEST_CASE("memory does not grow with a tensor of 1 GiB", "[cli][hard-case]") {
+TEST_CASE("memory does not grow with a tensor of 1 GiB, and a limit changes no byte", "[cli][hard-case][row-13]") {
     const Workspace workspace;
     write_one_gibibyte_tensor(workspace / "in.gguf");
     const ProcessResult result = workspace.succeeds(job("Q4_0", {"--threads", "2"}));
@@ -155,9 +164,13 @@ TEST_CASE("memory does not grow with a tensor of 1 GiB", "[cli][hard-case]") {
         return;
     }
     CHECK(result.peak_memory <= std::uint64_t{96 + 2 * 16} << 20);
+
+    const ProcessResult limited = workspace.succeeds(job("Q4_0", {"--threads", "1024", "--max-buffer-size", "256"}));
+    CHECK(limited.peak_memory <= std::uint64_t{256} << 20);
+    check_contains(limited.out, {" 16 threads", result.out.substr(result.out.find("checksum"), 26)});
 }
 
-TEST_CASE("threads, back end, folder and date leave the bytes alone", "[cli][hard-case]") {
+TEST_CASE("threads, back end, folder and date leave the bytes alone", "[cli][hard-case][row-31][row-32]") {
     const std::string preset = GENERATE("Q4_K_M", "TQ3P");
     const Model model = make_model().add("blk.0.large.weight", {768, 400}, "F16");
     const Workspace first(model);

@@ -83,7 +83,7 @@ TEST_CASE("setting a key keeps its place, and a new key goes last", "[gguf]") {
     CHECK(serialise({3, metadata, {}}) == expected.data(0).bytes);
 }
 
-TEST_CASE("every truncation of a valid file is refused with its size", "[gguf][hard-case]") {
+TEST_CASE("every truncation of a valid file is refused with its size", "[gguf][hard-case][row-20]") {
     const std::string bytes = file_with_everything(GENERATE(1, 3)).bytes;
     for (std::size_t size = 1; size < bytes.size(); ++size) {
         check_refused([&] { parse(bytes.substr(0, size)); }, {"model.gguf", "truncated", fmt::format("has {} ", size)});

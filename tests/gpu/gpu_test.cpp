@@ -77,7 +77,7 @@ struct Job {
     Plan plan;
 };
 
-TEST_CASE("the kernels' bodies give the scalar back end's bytes for every type") {
+TEST_CASE("the kernels' bodies give the scalar back end's bytes for every type", "[hard-case][row-31]") {
     const TensorType type = GENERATE(from_range(tensor_types));
     HostDevice device;
     CAPTURE(type.name);
@@ -88,7 +88,7 @@ TEST_CASE("the kernels' bodies give the scalar back end's bytes for every type")
     }
 }
 
-TEST_CASE("a real GPU gives the CPU's bytes for every type") {
+TEST_CASE("a real GPU gives the CPU's bytes for every type", "[hard-case][row-31]") {
     if (gpu::usable_cuda_devices().empty()) {
         WARN("skipped: this build or machine has no usable GPU");
         return;
@@ -154,7 +154,7 @@ TEST_CASE("a quantized source reaches the GPU decoded, and gives the CPU's file"
     CHECK(device.encoded_blocks * plan.preset->base->block_weights >= 1200 * 768);
 }
 
-TEST_CASE("device memory stays within the limit, with fewer threads if need be") {
+TEST_CASE("device memory stays within the limit, with fewer threads if need be", "[hard-case][row-13]") {
     const Job job(2200);
     HostDevice device;
     device.stacks = 10 << 20;
@@ -164,6 +164,21 @@ TEST_CASE("device memory stays within the limit, with fewer threads if need be")
 
     check_refused([&] { job.run("no.gguf", {.gpu = &device, .gpu_required = true, .gpu_memory = 12 << 20}); },
                   {"12 MiB", "--max-memory"});
+}
+
+TEST_CASE("a tensor of 1 GiB takes no more of the device than 256 MiB", "[hard-case][row-13]") {
+    const TempFolder folder;
+    Model().add("blk.0.ffn_up.weight", {16384, 32768}, "F16").write_sparse(folder / "in.gguf");
+    const GgufSource source(folder / "in.gguf");
+    const Plan plan = make_plan(source, preset_named("Q4_0"));
+    const std::uint64_t limit = 256 << 20;
+
+    // The stand-in is too slow to finish, but all its memory is taken before the first kernel ends.
+    HostDevice device;
+    device.after_encoding = [](const gpu::Launch&) { throw gpu::DeviceError("far enough"); };
+    const PipelineOptions options{.threads = 1, .gpu = &device, .gpu_required = true, .gpu_memory = limit};
+    check_refused([&] { write_model(source, plan, folder / "out.gguf", options); }, {"far enough"});
+    CHECK(device.allocated <= limit);
 }
 
 TEST_CASE("a GPU that goes wrong never spoils a file") {
@@ -198,7 +213,7 @@ TEST_CASE("a GPU that goes wrong never spoils a file") {
     }
 }
 
-TEST_CASE("a bad weight is the input's fault on the GPU too, and is named") {
+TEST_CASE("a bad weight is the input's fault on the GPU too, and is named", "[hard-case][row-1][row-6]") {
     const auto [weight, cause] = GENERATE(std::pair(NAN, "NaN"), std::pair(1e10F, "too large"));
     const Job job(8, GENERATE("Q4_K_M", "F16"), weight);
     HostDevice device;

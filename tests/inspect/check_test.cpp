@@ -17,7 +17,7 @@
 namespace quantlane::test {
 namespace {
 
-TEST_CASE("check finds the weight that quantize refuses", "[hard-case]") {
+TEST_CASE("check finds the weight that quantize refuses", "[hard-case][row-1]") {
     Model model = sound_model({.experts = 4, .type = GENERATE("F32", "F16", "BF16")});
     const auto [tensor, weight, value, place] = GENERATE(table<std::string, std::size_t, float, std::string>({
         {"blk.0.attn_k.weight", 3 * 512 + 300, NAN, "row 3, column 300"},

@@ -21,7 +21,7 @@ std::string file_with_id_42(const std::vector<std::uint64_t>& shape, const std::
         metadata);
 }
 
-TEST_CASE("every program tells TQ2P from Q2_0 by size", "[hard-case]") {
+TEST_CASE("every program tells TQ2P from Q2_0 by size", "[hard-case][row-27]") {
     const std::string name = GENERATE("TQ2P", "Q2_0");
     const std::vector<float> source = seeded_weights(4096, 2);
     const std::vector<std::byte> blocks = encoded(type_named(name), slab_of(source));
@@ -50,7 +50,7 @@ TEST_CASE("every program tells TQ2P from Q2_0 by size", "[hard-case]") {
     }
 }
 
-TEST_CASE("no program decodes id 42 where the sizes leave it open", "[hard-case]") {
+TEST_CASE("no program decodes id 42 where the sizes leave it open", "[hard-case][row-27]") {
     // With their padding, two rows take 160 bytes both in upstream's Q2_0 and in a fork's.
     const Inspector inspector(file_with_id_42({256, 2}, std::string(160, '\x11')));
     const Words cause{"ambiguous", clashing_tensor};

@@ -74,7 +74,7 @@ TEST_CASE("the picks fit, and lose as little as the best of all combinations") {
     CHECK(total.loss <= least_loss(lists, room) * 1.001);
 }
 
-TEST_CASE("a target between two presets gives a file just under it, of the planned size", "[hard-case]") {
+TEST_CASE("a target between two presets gives a file just under it, of the planned size", "[hard-case][row-38]") {
     const BudgetWorkspace space;
     const Words more = GENERATE(Words{}, Words{"--imatrix", "imatrix.gguf"}, Words{"--prune-layers", "1"});
     for (const auto& [low, high] : {std::pair{"Q3_K_S", "Q3_K_L"}, {"Q4_K_M", "Q5_K_S"}, {"Q6_K", "Q8_0"}}) {
@@ -86,7 +86,7 @@ TEST_CASE("a target between two presets gives a file just under it, of the plann
     }
 }
 
-TEST_CASE("a target below the smallest file is refused with that size, which then works", "[hard-case]") {
+TEST_CASE("a target below the smallest file is refused with that size, which then works", "[hard-case][row-38]") {
     const bool calibrates = GENERATE(false, true);
     const ModelWorkspace space("quantize", make_llama({.blocks = 1, .width = 256, .inner = 32}));
     space.succeeds({"model", "-t", "F16", "-o", "in.gguf"});

@@ -117,7 +117,7 @@ TEST_CASE("space that other outputs will fill is not free, and a refusal keeps e
     CHECK(read_file(partial) == "earlier");
 }
 
-TEST_CASE("an output larger than the free space is refused before anything is written", "[output][hard-case]") {
+TEST_CASE("an output larger than the free space is refused before anything is written", "[output][hard-case][row-14]") {
     const Staging staging = GENERATE(Staging::unnamed, Staging::named, Staging::resumable);
     const TempFolder folder;
     std::string message;

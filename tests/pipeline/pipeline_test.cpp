@@ -193,7 +193,7 @@ TEST_CASE("slabs that end inside rows give the bytes of one call, and the error 
     CHECK(std::abs(result.relative_errors.at(0) / (error / source) - 1) < 1e-4);
 }
 
-TEST_CASE("experts are cut like one matrix, and each uses its own importance", "[pipeline][hard-case]") {
+TEST_CASE("experts are cut like one matrix, and each uses its own importance", "[pipeline][hard-case][row-34]") {
     constexpr std::size_t row = 256;
     constexpr std::size_t expert = row * 8;
     constexpr std::size_t experts = 512;
@@ -227,7 +227,18 @@ TEST_CASE("experts are cut like one matrix, and each uses its own importance", "
     CHECK(importance_shows == type.is_quantized());
 }
 
-TEST_CASE("every thread works on a single tensor at once, and progress counts all of it", "[pipeline][hard-case]") {
+TEST_CASE("a matrix of 4096 by 4096 is cut into equal work for 128 threads", "[pipeline][hard-case][row-33]") {
+    Plan plan;
+    plan.tensors.emplace_back().output.shape = {4096, 4096};
+    const Slabs slabs(plan);
+    REQUIRE(slabs.size() >= 128);
+    for (std::size_t i = 0; i < slabs.size(); ++i) {
+        CHECK(slabs[i] == SlabRange{0, i * slab_weights, slab_weights});
+    }
+}
+
+TEST_CASE("every thread works on a single tensor at once, and progress counts all of it",
+          "[pipeline][hard-case][row-33]") {
     constexpr int threads = 3;
     const std::string preset = GENERATE(from_range(preset_of_each_type()));
     CAPTURE(preset);
@@ -317,7 +328,7 @@ TEST_CASE("a quantized source gives the bytes of its decoded weights", "[pipelin
     CHECK(read_file(first.folder / "again.gguf").ends_with(encode_at_once(type_named(wanted), weights, {})));
 }
 
-TEST_CASE("a write that fails half-way is an error with the system's reason", "[pipeline][hard-case]") {
+TEST_CASE("a write that fails half-way is an error with the system's reason", "[pipeline][hard-case][row-14]") {
     const Job job(one_tensor({slab_weights, 4}), "Q8_0");
     rlimit usual{};
     REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);

@@ -118,7 +118,7 @@ TEST_CASE("a preset that needs an imatrix is refused without one", "[plan]") {
     check_refused([&] { plan_for(make_model(), preset); }, {"model.gguf", preset, "--imatrix"});
 }
 
-TEST_CASE("tensors that the imatrix lacks get a safe type where they need one", "[plan][hard-case]") {
+TEST_CASE("tensors that the imatrix lacks get a safe type where they need one", "[plan][hard-case][row-8]") {
     const Model model = make_model();
     Imatrix imatrix = imatrix_for(model);
     imatrix.entries.erase("blk.1.ffn_up.weight");
@@ -138,7 +138,7 @@ TEST_CASE("tensors that the imatrix lacks get a safe type where they need one", 
     CHECK(has_notice(tolerant, "as if there were none: blk.1.ffn_down.weight, blk.1.ffn_up.weight"));
 }
 
-TEST_CASE("an imatrix of another model is refused", "[plan][hard-case]") {
+TEST_CASE("an imatrix of another model is refused", "[plan][hard-case][row-9]") {
     const Model model = make_model({.experts = 3});
     Imatrix imatrix = imatrix_for(model);
     const auto plan = [&] { return plan_for(model, "Q4_K_M", {.imatrix = &imatrix}); };
@@ -165,7 +165,7 @@ TEST_CASE("an imatrix of another model is refused", "[plan][hard-case]") {
     }
 }
 
-TEST_CASE("the output names its imatrix without folders, and only if it was used", "[plan][hard-case]") {
+TEST_CASE("the output names its imatrix without folders, and only if it was used", "[plan][hard-case][row-32]") {
     const Model model = make_model();
     const Imatrix imatrix = imatrix_for(model);
     const Plan plan = plan_for(model, "Q4_K_M", {.imatrix = &imatrix});

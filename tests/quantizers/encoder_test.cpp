@@ -32,7 +32,8 @@ bool has_illegal_code(const TensorType& type, std::span<const std::byte> block) 
            (type.name == "NVFP4" && any_byte(0, 4, [](int byte) { return byte > 0x7e; }));
 }
 
-TEST_CASE("any shape of block gets legal codes, and is no further from its source than zeros are") {
+TEST_CASE("any shape of block gets legal codes, and is no further from its source than zeros are",
+          "[hard-case][row-5]") {
     const TensorType type = GENERATE(from_range(encodable_block_types()));
     const float spread = GENERATE(0.0F, 0.5F, 1.5F);
     for (const Shape shape : all_shapes()) {
@@ -81,7 +82,8 @@ TEST_CASE("the round trip never fails on weights that the type can hold") {
     }
 }
 
-TEST_CASE("zero blocks stay zero, tiny rows stay finite, and other rows keep their bytes") {
+TEST_CASE("zero blocks stay zero, tiny rows stay finite, and other rows keep their bytes",
+          "[hard-case][row-3][row-4]") {
     const TensorType type = GENERATE(from_range(encodable_block_types()));
     const Backend backend = GENERATE(from_range(available_backends()));
     const std::vector<float> importance = make_importance(row * GENERATE(0, 1), 1, 8);
@@ -109,7 +111,8 @@ TEST_CASE("zero blocks stay zero, tiny rows stay finite, and other rows keep the
     CHECK(std::ranges::equal(std::span(blocks).last(last_row.size()), last_row));
 }
 
-TEST_CASE("the round trip names the first block with a weight that cannot be stored") {
+TEST_CASE("the round trip names the first block with a weight that cannot be stored",
+          "[hard-case][row-1][row-6][row-7]") {
     const TensorType type =
         GENERATE(filter([](const TensorType& t) { return can_encode(t); }, from_range(tensor_types)));
     const Backend backend = GENERATE(from_range(available_backends()));

@@ -20,7 +20,7 @@ std::vector<float> mixed_weights(int seed) {
     return weights;
 }
 
-TEST_CASE("every back end writes the stored checksums") {
+TEST_CASE("every back end writes the stored checksums", "[hard-case][row-31]") {
     const Backend backend = GENERATE(from_range(available_backends()));
     const std::vector<float> weights = mixed_weights(1);
     const std::vector<float> importance = make_importance(256, 2, 1);

@@ -19,7 +19,7 @@ TEST_CASE("the positional form takes numbers, aliases and threads, and names its
     workspace.refuses({"in.gguf", "./in.gguf", "Q4_0"}, {"in.gguf"});
 }
 
-TEST_CASE("an option after the file names is obeyed, and no argument is dropped", "[drop-in][hard-case]") {
+TEST_CASE("an option after the file names is obeyed, and no argument is dropped", "[drop-in][hard-case][row-35]") {
     const Workspace workspace(make_model());
     workspace.succeeds({"in.gguf", "--pure", "out.gguf", "Q4_K_M", "--tensor-type", "ffn_up=q8_0", "2",
                         "--token-embedding-type=bf16"});
@@ -74,7 +74,8 @@ TEST_CASE("bad values of options are refused", "[drop-in]") {
     workspace.refuses(job("Q4_0", {"--prune-layers", "0,1"}), {"no block"});
 }
 
-TEST_CASE("a rule that rows of 896 cannot follow is a reported fallback, or refused", "[drop-in][hard-case]") {
+TEST_CASE("a rule that rows of 896 cannot follow is a reported fallback, or refused",
+          "[drop-in][hard-case][row-10][row-12]") {
     const Workspace workspace(make_model({.row_length = 896}));
     const Words rule{"--tensor-type", "attn_q=q6_k"};
     check_contains(workspace.succeeds(job("Q4_0", rule)).out,
@@ -94,7 +95,7 @@ TEST_CASE("--strict also refuses the safe type for a tensor that the imatrix lac
                       {"blk.1.ffn_up.weight", "the imatrix has no entry"});
 }
 
-TEST_CASE("a rule for the base type beats the preset's higher one", "[drop-in][hard-case]") {
+TEST_CASE("a rule for the base type beats the preset's higher one", "[drop-in][hard-case][row-36]") {
     const Workspace workspace(make_model());
     workspace.succeeds(job("Q4_K_M"));
     REQUIRE(workspace.type_of("blk.1.ffn_down.weight") == "Q6_K");
@@ -102,7 +103,7 @@ TEST_CASE("a rule for the base type beats the preset's higher one", "[drop-in][h
     CHECK(workspace.type_of("blk.1.ffn_down.weight") == "Q4_K");
 }
 
-TEST_CASE("the first of two rules wins, visibly, and an idle rule is named", "[drop-in][hard-case]") {
+TEST_CASE("the first of two rules wins, visibly, and an idle rule is named", "[drop-in][hard-case][row-37]") {
     const Workspace workspace(make_model());
     const std::string plan =
         workspace

@@ -210,7 +210,8 @@ TEST_CASE("--clean drops the spaces that llama.cpp's detokenizer drops") {
     CHECK(probe.out({"--encode", "a , b 's c 't d ' e !", "--text", "--clean"}) == "a, b's c 't d'e!");
 }
 
-TEST_CASE("duplicates, a special id out of range and too few scores are reported with their ids", "[hard-case]") {
+TEST_CASE("duplicates, a special id out of range and too few scores are reported with their ids",
+          "[hard-case][row-28]") {
     TestVocabulary made = small_vocabulary();
     made.tokens[266] = made.tokens[263];
     made.scores.resize(264);
@@ -306,7 +307,7 @@ TEST_CASE("a token list that claims 2^60 strings is refused", "[hard-case]") {
     probe.refuses({"in.gguf"}, {"tokenizer.ggml.tokens"});
 }
 
-TEST_CASE("a huge vocabulary has a short summary", "[hard-case]") {
+TEST_CASE("a huge vocabulary has a short summary", "[hard-case][row-29]") {
     TestVocabulary made{"gpt2", "qwen2"};
     while (made.tokens.size() < 260'000) {
         made.tokens.push_back(std::to_string(made.tokens.size()));

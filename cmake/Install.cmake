@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 # A library outside the system's folders, such as conda's, must still be found afterwards.
 set_target_properties(quantlane ${quantlane_programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${quantlane_programs})
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/quantlane)

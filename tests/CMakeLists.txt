@@ -17,8 +17,13 @@ target_compile_definitions(quantlane_test_support PUBLIC
     QUANTLANE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     QUANTLANE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
+if(NOT QUANTLANE_SANITIZE)
+    set(unsanitized_areas docs) # It checks the pages, not the code.
+endif()
+
 # One program for each folder of tests.
-foreach(area formats quantizers products capi plan recipes import pipeline batch gpu cli inspect edit vocab model peer)
+foreach(area formats quantizers products capi plan recipes import pipeline batch gpu cli inspect edit vocab model peer
+        ${unsanitized_areas})
     file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
     if(sources)
         add_executable(test_${area} ${sources})
@@ -31,6 +36,10 @@ set_tests_properties(peer PROPERTIES COST 100) # The longest starts first.
 target_link_libraries(test_capi PRIVATE quantlane)
 target_link_libraries(test_gpu PRIVATE quantlane_gpu_check)
 set_tests_properties(gpu PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/openmp_leaks.txt)
+
+foreach(check layers hard_cases)
+    add_test(NAME ${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/check_${check})
+endforeach()
 
 if(quantlane_has_cuda)
     add_test(NAME ptx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/check_ptx ${quantlane_ptx_folder})

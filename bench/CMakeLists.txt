@@ -17,3 +17,10 @@ target_link_libraries(bench_products PRIVATE quantlane_quantizers Eigen3::Eigen 
 # Eigen picks its instructions when it is compiled. g++ 12 warns falsely about its AVX-512 code.
 set_source_files_properties(products/floors.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-ffp-contract=fast;-w")
 add_dependencies(benchmarks bench_planes bench_products)
+
+add_executable(bench_calls EXCLUDE_FROM_ALL calls/main.cpp)
+target_link_libraries(bench_calls PRIVATE quantlane quantlane_ggml_peer)
+add_library(bench_serial MODULE EXCLUDE_FROM_ALL serial/probe.cpp)
+target_link_libraries(bench_serial PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(bench_serial PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(benchmarks bench_calls bench_serial)

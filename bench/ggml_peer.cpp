@@ -8,24 +8,20 @@
 #include "formats/error.h"
 
 namespace quantlane {
-namespace {
 
-template <class Function>
-Function* function_of(void* library, const std::string& name) {
-    void* symbol = dlsym(library, name.c_str());
-    if (symbol == nullptr) {
-        throw Error("libggml-base", "has no function " + name, "install llama.cpp 9222 with scripts/fetch");
-    }
-    return reinterpret_cast<Function*>(symbol);
-}
-
-}  // namespace
-
-GgmlPeer::GgmlPeer(const std::filesystem::path& folder)
-    : library_(dlopen((folder / "lib/libggml-base.so").c_str(), RTLD_NOW)) {
+GgmlPeer::GgmlPeer(const std::filesystem::path& folder, const std::string& library)
+    : library_(dlopen((folder / "lib" / library).c_str(), RTLD_NOW)) {
     if (library_ == nullptr) {
         throw Error(folder.string(), dlerror(), "run scripts/fetch");
     }
+}
+
+void* GgmlPeer::symbol(const std::string& name) const {
+    void* found = dlsym(library_, name.c_str());
+    if (found == nullptr) {
+        throw Error("ggml", "has no function " + name, "install llama.cpp 9222 with scripts/fetch");
+    }
+    return found;
 }
 
 bool GgmlPeer::knows(const TensorType& type) {
@@ -34,22 +30,22 @@ bool GgmlPeer::knows(const TensorType& type) {
 }
 
 bool GgmlPeer::needs_importance(const TensorType& type) const {
-    return function_of<bool(std::uint32_t)>(library_, "ggml_quantize_requires_imatrix")(type.id);
+    return function<bool(std::uint32_t)>("ggml_quantize_requires_imatrix")(type.id);
 }
 
 void GgmlPeer::encode(const TensorType& type, std::span<const float> weights, std::size_t row_length,
                       std::span<const float> importance, std::span<std::byte> blocks) const {
     using Encode = std::size_t(std::uint32_t type, const float* weights, void* blocks, std::int64_t start,
                                std::int64_t rows, std::int64_t row_length, const float* importance);
-    function_of<Encode>(library_, "ggml_quantize_chunk")(
+    function<Encode>("ggml_quantize_chunk")(
         type.id, weights.data(), blocks.data(), 0, static_cast<std::int64_t>(weights.size() / row_length),
         static_cast<std::int64_t>(row_length), importance.empty() ? nullptr : importance.data());
 }
 
 std::vector<float> GgmlPeer::decode(const TensorType& type, std::span<const std::byte> blocks) const {
-    const std::string name = function_of<const char*(std::uint32_t)>(library_, "ggml_type_name")(type.id);
+    const std::string name = function<const char*(std::uint32_t)>("ggml_type_name")(type.id);
     std::vector<float> weights(blocks.size() / type.block_bytes * type.block_weights);
-    function_of<void(const void*, float*, std::int64_t)>(library_, "dequantize_row_" + name)(
+    function<void(const void*, float*, std::int64_t)>("dequantize_row_" + name)(
         blocks.data(), weights.data(), static_cast<std::int64_t>(weights.size()));
     return weights;
 }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "formats/tensor_type.h"
@@ -13,7 +14,7 @@ namespace quantlane {
 class GgmlPeer {
 public:
     // The folder that scripts/fetch installs the peer in. The library stays loaded.
-    explicit GgmlPeer(const std::filesystem::path& folder);
+    explicit GgmlPeer(const std::filesystem::path& folder, const std::string& library = "libggml-base.so");
 
     [[nodiscard]] static bool knows(const TensorType& type);
     [[nodiscard]] bool needs_importance(const TensorType& type) const;
@@ -24,7 +25,14 @@ public:
 
     [[nodiscard]] std::vector<float> decode(const TensorType& type, std::span<const std::byte> blocks) const;
 
+    template <class Function>
+    [[nodiscard]] Function* function(const std::string& name) const {
+        return reinterpret_cast<Function*>(symbol(name));
+    }
+
 private:
+    [[nodiscard]] void* symbol(const std::string& name) const;
+
     void* library_;
 };
 

@@ -13,10 +13,15 @@ namespace {
 
 constexpr std::size_t column_gap = 2;
 
-// `text` is valid UTF-8.
+// `text` is valid UTF-8, without control characters.
 std::size_t terminal_width(std::string_view text) {
     std::size_t width = 0;
     while (!text.empty()) {
+        if (static_cast<unsigned char>(text.front()) < 0x80) {
+            text.remove_prefix(1);
+            ++width;
+            continue;
+        }
         utf8proc_int32_t character = 0;
         const utf8proc_ssize_t length =
             utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);

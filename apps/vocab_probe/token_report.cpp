@@ -19,8 +19,12 @@ namespace quantlane {
 namespace {
 
 std::string in_hex(std::string_view bytes) {
-    return fmt::format("{:02X}", fmt::join(reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                                           reinterpret_cast<const std::uint8_t*>(bytes.data()) + bytes.size(), " "));
+    std::string text;
+    for (const char byte : bytes) {
+        fmt::format_to(std::back_inserter(text.append(text.empty() ? "" : " ")), FMT_COMPILE("{:02X}"),
+                       static_cast<std::uint8_t>(byte));
+    }
+    return text;
 }
 
 // Backslash escapes, also for a first character that a spreadsheet would take for a formula or a quotation.

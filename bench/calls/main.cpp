@@ -10,7 +10,7 @@
 #include "bench/ggml_peer.h"
 #include "bench/stopwatch.h"
 #include "capi/quantlane.h"
-#include "formats/io/input_file.h"
+#include "formats/gguf/reader.h"
 #include "formats/registry.h"
 #include "quantizers/random.h"
 
@@ -43,13 +43,17 @@ void each_row(const auto& job) {
     }
 }
 
-void print_codec_rows(const GgmlPeer& peer, const TensorType& type, std::span<const float> values) {
+void print_encode_row(const GgmlPeer& peer, const TensorType& type, std::span<const float> values) {
     std::vector<std::byte> blocks(type.bytes_for(count));
     print_row(
         fmt::format("encode {}", type.name), "ggml", 1, 1,
         [&] { must(quantlane_encode(type.id, values.data(), rows, length, nullptr, blocks.data())); },
         [&] { peer.encode(type, values, length, {}, blocks); });
+}
 
+void print_decode_row(const GgmlPeer& peer, const TensorType& type, std::span<const float> values) {
+    std::vector<std::byte> blocks(type.bytes_for(count));
+    must(quantlane_encode(type.id, values.data(), rows, length, nullptr, blocks.data()));
     const std::string name = peer.function<const char*(std::uint32_t)>("ggml_type_name")(type.id);
     const auto decode = peer.function<void(const void*, float*, std::int64_t)>("dequantize_row_" + name);
     const std::size_t row_bytes = type.bytes_for(length);
@@ -129,10 +133,11 @@ void print_file_rows(const GgmlPeer& peer, const char* path) {
     const auto largest = std::ranges::max_element(tensors, {}, &quantlane_tensor::bytes);
     std::vector<std::byte> bytes(largest->bytes);
     const InputFile plain(path);
+    const std::uint64_t offset = read_gguf(plain).tensors.at(largest - tensors.begin()).offset;
     print_row(
         fmt::format("read_rows, {} MB", bytes.size() / 1'000'000), "pread", 1.5, 1,
         [&] { must(quantlane_read_rows(file, largest - tensors.begin(), 0, largest->rows, bytes.data())); },
-        [&] { plain.read(0, bytes); });
+        [&] { plain.read(offset, bytes); });
     quantlane_close(file);
 }
 
@@ -141,8 +146,14 @@ void print_rows(const char* peer_folder, const char* model) {
     Random random(1);
     std::vector<float> values(count);
     std::ranges::generate(values, [&] { return random.normal(); });
-    for (const char* type : {"Q4_0", "Q4_1", "Q8_0", "Q4_K", "Q6_K", "IQ4_XS", "TQ2_0"}) {
-        print_codec_rows(peer, type_named(type), values);
+    // ggml's quickest encoders, and one that searches. The encoders table has the others.
+    for (const char* type : {"Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "TQ1_0", "TQ2_0", "Q3_K"}) {
+        print_encode_row(peer, type_named(type), values);
+    }
+    for (const TensorType& type : tensor_types) {
+        if (type.is_quantized() && GgmlPeer::knows(type) && type.name != "Q8_1") {
+            print_decode_row(peer, type, values);
+        }
     }
     print_product_rows(GgmlPeer(peer_folder, "libggml-cpu.so"), values);
     print_file_rows(peer, model);

@@ -12,7 +12,7 @@
 namespace quantlane {
 namespace {
 
-constexpr std::uint64_t run_weights = 16384;
+constexpr std::uint64_t run_weights = 2048;  // Both sides, as floats, stay in the L1 cache.
 constexpr std::size_t chains = 8;  // Sums that run side by side. With one, each addition would wait for the last.
 
 // Stands for importance where there is none, and costs nothing.

@@ -43,10 +43,12 @@ std::span<const float> SlabConverter::decoded() {
     return decoded_;
 }
 
+std::span<const std::byte> SlabConverter::readable_bytes() {
+    return is_float_type(*loaded().type) ? std::as_bytes(stored_) : std::as_bytes(decoded());
+}
+
 Slab SlabConverter::slab_for(const PlannedTensor& tensor) {
-    const TensorType& stored = *loaded().type;
-    return slab_of(tensor, readable_type(stored), range_.first_weight,
-                   is_float_type(stored) ? std::as_bytes(stored_) : std::as_bytes(decoded()));
+    return slab_of(tensor, readable_type(*loaded().type), range_.first_weight, readable_bytes());
 }
 
 Tally SlabConverter::convert(const PlannedTensor& tensor, std::span<std::byte> output) {
@@ -104,9 +106,12 @@ RoundTrip SlabConverter::distance_of(const PlannedTensor& tensor, std::span<cons
 
 void SlabConverter::check_copy() {
     const TensorType& type = *loaded().type;
+    if (type.kind == TypeKind::integer) {
+        return;
+    }
     // Comparing floats with themselves finds NaN and infinity at vector speed.
-    if (type.kind != TypeKind::integer &&
-        (!is_float_type(type) || compare(type, {.type = &type, .bytes = stored_}, stored_, backend_).failed_block)) {
+    const Slab floats{.type = &readable_type(type), .bytes = readable_bytes()};
+    if (compare(*floats.type, floats, floats.bytes, backend_).failed_block) {
         require_finite();
     }
 }

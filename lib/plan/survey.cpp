@@ -26,9 +26,9 @@ std::vector<std::size_t> output_order(const std::vector<TensorInfo>& tensors, bo
     std::vector<std::size_t> order(tensors.size());
     std::iota(order.begin(), order.end(), 0);
     if (!as_stored) {
-        std::ranges::sort(order, {}, [&](std::size_t i) {
-            return std::tuple(block_of(tensors[i].name), std::string_view(tensors[i].name));
-        });
+        std::vector<std::optional<std::uint64_t>> blocks(tensors.size());
+        std::ranges::transform(tensors, blocks.begin(), block_of, &TensorInfo::name);
+        std::ranges::sort(order, {}, [&](std::size_t i) { return std::tie(blocks[i], tensors[i].name); });
     }
     return order;
 }

@@ -1,4 +1,5 @@
 // Runs the searches and decoders over slabs, a tile at a time.
+#include "quantizers/cpu/across.h"
 #include "quantizers/cpu/encoders.h"
 #include "quantizers/cpu/float_runs.h"
 #include "quantizers/cpu/tiles.h"
@@ -8,7 +9,6 @@ namespace quantlane::QUANTLANE_BACKEND {
 namespace {
 
 using BlockDecoder = void (*)(const Ints* words, Floats* weights);
-using RunDecoder = void (*)(const std::byte* values, std::span<float> weights);
 
 // One of the two is set.
 struct Decoder {
@@ -133,8 +133,8 @@ RoundTrip encode_slab(std::size_t place, const Slab& slab, std::span<std::byte> 
 
 void decode_slab(std::size_t place, std::span<const std::byte> blocks, std::span<float> weights) {
     const TensorType& type = tensor_types[place];
-    if (!type.is_quantized()) {
-        decoders[place].run(blocks.data(), weights);
+    if (const RunDecoder run = type.is_quantized() ? across_decoders[place] : decoders[place].run) {
+        run(blocks.data(), weights);
         return;
     }
     const std::size_t block_count = blocks.size() / type.block_bytes;

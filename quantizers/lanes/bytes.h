@@ -1,4 +1,4 @@
-// What products ask of lanes. Here a lane is four neighbouring bytes of a row.
+// Lanes that run along a row. Except in load_8, a lane is four neighbouring bytes.
 //
 // Lanes are read in pieces of `piece` lanes, `stride` bytes apart, and `first` is the number of the vector's first
 // lane. The scalar forms define each operation.
@@ -14,6 +14,10 @@ QUANTLANE_INLINE const std::byte* piece_of(const std::byte* from, std::size_t st
 }
 
 #ifndef HWY_BASELINE_TARGETS
+
+QUANTLANE_INLINE Ints load_8(const std::byte* from) {
+    return static_cast<int>(*from);
+}
 
 template <int piece>
 QUANTLANE_INLINE Ints load_pieces(const std::byte* from, std::size_t stride, int first) {
@@ -43,6 +47,10 @@ QUANTLANE_INLINE Ints dot_bytes(const Ints* small, const Ints* codes, Ints sum) 
 }
 
 #else
+
+QUANTLANE_INLINE Ints load_8(const std::byte* from) {
+    return hn::PromoteTo(IntTag(), load_as(hn::Rebind<std::uint8_t, IntTag>(), from));
+}
 
 template <int piece, bool spread, class Tag>
 QUANTLANE_INLINE hn::Vec<Tag> join_pieces(Tag tag, const std::byte* from, std::size_t stride, int first) {

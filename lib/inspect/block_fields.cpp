@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "lib/inspect/block_words.h"
+#include "formats/blocks/words.h"
 #include "quantizers/codec.h"
 
 namespace quantlane {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <string>
 
+#include "formats/blocks/flaws.h"
 #include "formats/gguf/position.h"
 #include "formats/registry.h"
 #include "lib/pipeline/checksum.h"
@@ -43,12 +44,10 @@ std::span<const float> SlabConverter::decoded() {
     return decoded_;
 }
 
-std::span<const std::byte> SlabConverter::readable_bytes() {
-    return is_float_type(*loaded().type) ? std::as_bytes(stored_) : std::as_bytes(decoded());
-}
-
 Slab SlabConverter::slab_for(const PlannedTensor& tensor) {
-    return slab_of(tensor, readable_type(*loaded().type), range_.first_weight, readable_bytes());
+    const TensorType& stored = *loaded().type;
+    return slab_of(tensor, readable_type(stored), range_.first_weight,
+                   is_float_type(stored) ? std::as_bytes(stored_) : std::as_bytes(decoded()));
 }
 
 Tally SlabConverter::convert(const PlannedTensor& tensor, std::span<std::byte> output) {
@@ -105,13 +104,9 @@ RoundTrip SlabConverter::distance_of(const PlannedTensor& tensor, std::span<cons
 }
 
 void SlabConverter::check_copy() {
-    const TensorType& type = *loaded().type;
-    if (type.kind == TypeKind::integer) {
-        return;
-    }
-    // Comparing floats with themselves finds NaN and infinity at vector speed.
-    const Slab floats{.type = &readable_type(type), .bytes = readable_bytes()};
-    if (compare(*floats.type, floats, floats.bytes, backend_).failed_block) {
+    FlawCounts flaws{};
+    count_flaws(*loaded().type, stored_, 0, flaws);
+    if (const auto& [not_finite, illegal, unsafe] = flaws; not_finite.blocks + illegal.blocks > 0) {
         require_finite();
     }
 }

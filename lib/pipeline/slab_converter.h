@@ -42,7 +42,6 @@ private:
     [[nodiscard]] const TensorInfo& loaded() const { return source_->tensors()[range_.tensor]; }
     std::span<const float> decoded();
     RoundTrip distance_of(const PlannedTensor& tensor, std::span<const std::byte> output);
-    std::span<const std::byte> readable_bytes();
     void check_copy();
     void require_finite();
     [[noreturn]] void explain_failure(const TensorType& type, std::size_t block);

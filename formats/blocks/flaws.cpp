@@ -1,9 +1,9 @@
-#include "lib/inspect/block_flaws.h"
+#include "formats/blocks/flaws.h"
 
 #include <bit>
 #include <cmath>
 
-#include "lib/inspect/block_words.h"
+#include "formats/blocks/words.h"
 
 namespace quantlane {
 namespace {

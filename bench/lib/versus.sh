@@ -27,9 +27,9 @@ versus() {
     while shift && [[ $1 != -- ]]; do
         ours+=("$1")
     done
-    sampled=$(sample 3 "${ours[@]}")
+    sampled=$(sample "${fewest:-3}" "${ours[@]}")
     read -r time user <<<"$sampled"
-    sampled=$(sample "$([[ $kind == peer ]] && echo 1 || echo 3)" "${@:2}")
+    sampled=$(sample "$([[ $kind == peer ]] && echo 1 || echo "${fewest:-3}")" "${@:2}")
     other=${sampled% *}
     if [[ $kind == floor ]]; then
         limit=1.5

@@ -53,7 +53,13 @@ std::int64_t despite_signals(const auto& transfer) {
 }  // namespace
 
 int open_file(const Path& path) {
-    return open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+#ifdef __linux__
+    if (descriptor >= 0) {
+        posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);  // Longer reads, when the file is not in memory.
+    }
+#endif
+    return descriptor;
 }
 
 int open_pipe(const Path& path) {

@@ -2,24 +2,20 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <optional>
 #include <string>
 
 #include "apps/common/program.h"
+#include "lib/common/saved_text.h"
 
 namespace quantlane {
 namespace {
 
 std::optional<double> bytes_in_unit(std::string_view spelling, double kilo) {
-    std::string unit;
-    for (const unsigned char letter : spelling) {
-        if (letter != ' ') {
-            unit += static_cast<char>(std::tolower(letter));
-        }
-    }
+    std::string unit = lower_case(spelling);
+    std::erase(unit, ' ');
     if (unit.ends_with('b')) {
         unit.pop_back();
     }

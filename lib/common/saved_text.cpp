@@ -1,16 +1,28 @@
 #include "lib/common/saved_text.h"
 
+#include <algorithm>
+#include <cctype>
 #include <system_error>
 
 #include "formats/error.h"
 
 namespace quantlane {
 
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    return lower;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+    constexpr std::string_view mark = "\xEF\xBB\xBF";
+    return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 std::string as_utf8(std::string_view bytes, const std::filesystem::path& path) {
-    constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
     const bool big_endian = bytes.starts_with("\xFE\xFF");
     if (!big_endian && !bytes.starts_with("\xFF\xFE")) {
-        return std::string(bytes.substr(bytes.starts_with(utf8_mark) ? utf8_mark.size() : 0));
+        return std::string(without_byte_order_mark(bytes));
     }
     std::u16string units;
     for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {

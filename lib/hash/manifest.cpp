@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "formats/error.h"
@@ -15,9 +14,8 @@ namespace quantlane {
 namespace {
 
 std::string take_lower_case_word(std::string_view& line) {
-    std::string word(line.substr(0, line.find_first_of(blanks)));
+    std::string word = lower_case(line.substr(0, line.find_first_of(blanks)));
     line = trimmed(line.substr(word.size()));
-    std::ranges::transform(word, word.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
     return word;
 }
 

@@ -3,23 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "formats/error.h"
 #include "formats/wrong_format.h"
+#include "lib/common/saved_text.h"
 
 namespace quantlane::checkpoint {
 
 namespace fs = std::filesystem;
-
-namespace {
-
-std::string_view without_byte_order_mark(std::string_view text) {
-    constexpr std::string_view mark = "\xEF\xBB\xBF";
-    return text.substr(text.starts_with(mark) ? mark.size() : 0);
-}
-
-}  // namespace
 
 bool Folder::has(const fs::path& name) const {
     std::error_code left_to_the_reader;
@@ -80,9 +71,7 @@ void Folder::refuse(std::string_view cause, std::string_view remedy) const {
 }
 
 bool has_extension(const fs::path& path, std::string_view extension) {
-    const std::string actual = path.extension().string();
-    return std::equal(actual.begin(), actual.end(), extension.begin(), extension.end(),
-                      [](unsigned char a, char b) { return std::tolower(a) == b; });
+    return lower_case(path.extension().string()) == extension;
 }
 
 }  // namespace quantlane::checkpoint

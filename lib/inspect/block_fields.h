@@ -18,9 +18,4 @@ struct BlockField {
 // Empty for a type without blocks.
 std::vector<BlockField> fields_of(const TensorType& type, std::span<const std::byte> block);
 
-// Whether llama.cpp's byte-order converter defines one.
-bool has_big_endian_form(const TensorType& type);
-
-void swap_byte_order(const TensorType& type, std::span<std::byte> blocks);
-
 }  // namespace quantlane

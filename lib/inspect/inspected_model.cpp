@@ -7,7 +7,7 @@
 
 #include "formats/gguf/foreign_types.h"
 #include "formats/gguf/values.h"
-#include "lib/inspect/block_fields.h"
+#include "lib/inspect/byte_order.h"
 
 namespace quantlane {
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
 #include <system_error>
 
 #include "formats/gguf/split.h"
+#include "lib/common/saved_text.h"
 
 namespace quantlane {
 namespace {
@@ -26,11 +26,6 @@ std::string checkpoint_name(const fs::path& input) {
         return repository.substr(repository.rfind("--") + 2);
     }
     return folder.has_filename() ? folder.filename().string() : "model";
-}
-
-std::string lower_case(std::string text) {
-    std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    return text;
 }
 
 std::string with_preset(const std::string& name, std::string_view preset) {

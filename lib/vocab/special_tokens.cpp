@@ -1,10 +1,10 @@
 #include "lib/vocab/special_tokens.h"
 
 #include <algorithm>
-#include <cctype>
 #include <string>
 
 #include "formats/gguf/keys.h"
+#include "lib/common/saved_text.h"
 
 namespace quantlane::vocab {
 namespace {
@@ -68,8 +68,7 @@ public:
 
     void find_stripping_tokens(const Metadata& metadata) {
         const auto text_of = [&](std::string_view key) { return metadata.get<std::string_view>(key).value_or(""); };
-        std::string name(text_of("general.name"));
-        std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return std::tolower(c); });
+        const std::string name = lower_case(text_of("general.name"));
 
         if (holds_any(text_of("tokenizer.ggml.pre"), {"jina-v2-de", "jina-v2-es", "jina-v2-code"}) ||
             holds_any(text_of(keys::architecture), {"nomic-bert-moe", "jina-bert-v3"})) {

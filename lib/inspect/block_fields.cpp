@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "formats/blocks/words.h"
+#include "formats/scan/words.h"
 #include "quantizers/codec.h"
 
 namespace quantlane {

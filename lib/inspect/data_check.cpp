@@ -7,8 +7,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "formats/blocks/flaws.h"
 #include "formats/gguf/position.h"
+#include "formats/scan/flaws.h"
 #include "lib/inspect/block_fields.h"
 #include "lib/inspect/tensor_reader.h"
 #include "lib/pipeline/parallel.h"

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <string>
 
-#include "formats/blocks/flaws.h"
 #include "formats/gguf/position.h"
 #include "formats/registry.h"
+#include "formats/scan/flaws.h"
 #include "lib/pipeline/checksum.h"
 #include "lib/pipeline/prepared_blocks.h"
 #include "quantizers/lanes/float_type.h"

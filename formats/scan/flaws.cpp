@@ -1,9 +1,9 @@
-#include "formats/blocks/flaws.h"
+#include "formats/scan/flaws.h"
 
 #include <bit>
 #include <cmath>
 
-#include "formats/blocks/words.h"
+#include "formats/scan/words.h"
 
 namespace quantlane {
 namespace {

@@ -10,6 +10,7 @@
 #include "formats/error.h"
 #include "formats/file_cursor.h"
 #include "formats/gguf/keys.h"
+#include "formats/gguf/limits.h"
 #include "formats/gguf/reader.h"
 #include "formats/gguf/writer.h"
 #include "formats/registry.h"
@@ -21,7 +22,7 @@ namespace {
 constexpr std::string_view expected_format = "an imatrix";
 constexpr std::string_view sums_suffix = ".in_sum2";
 constexpr std::string_view counts_suffix = ".counts";
-constexpr std::uint32_t max_legacy_entries = 1 << 20;
+constexpr std::uint64_t max_legacy_entries = gguf::max_tensors / 2;  // As many as the GGUF format holds.
 
 void check_values(const InputFile& file, std::string_view entry, std::string_view what, std::span<const float> values) {
     const auto bad = std::find_if(values.begin(), values.end(), [](float x) { return !std::isfinite(x) || x < 0; });
@@ -93,6 +94,15 @@ Imatrix read_gguf_imatrix(const InputFile& file) {
     return imatrix;
 }
 
+std::string take_legacy_name(FileCursor& cursor) {
+    const auto length = cursor.take<std::uint32_t>();
+    cursor.require(length, 1);
+    if (length > gguf::max_name_bytes) {
+        cursor.fail(fmt::format("claims {} bytes for a name, above the limit of {}", length, gguf::max_name_bytes));
+    }
+    return std::string(cursor.take(length));
+}
+
 std::vector<float> take_legacy_means(const InputFile& file, FileCursor& cursor, std::string_view entry, float calls) {
     const auto count = cursor.take<std::uint32_t>();
     if (count == 0) {
@@ -112,14 +122,17 @@ Imatrix read_legacy_imatrix(const InputFile& file) {
     // The format has no magic number, but a plausible count rules out text and most other formats.
     FileCursor cursor(file, file.size());
     const std::uint32_t count = file.size() < sizeof(std::uint32_t) ? 0 : cursor.take<std::uint32_t>();
-    if (count == 0 || count > max_legacy_entries) {
+    if (count == 0 || count > 8 * max_legacy_entries) {
         fail_wrong_format(file, expected_format);
+    }
+    if (count > max_legacy_entries) {
+        cursor.fail(fmt::format("claims {} entries, above the limit of {}", count, max_legacy_entries));
     }
 
     Imatrix imatrix;
     while (imatrix.entries.size() < count) {
         cursor.enter(fmt::format("entry {} of {}", imatrix.entries.size() + 1, count));
-        const std::string entry(cursor.take(cursor.take<std::uint32_t>()));
+        const std::string entry = take_legacy_name(cursor);
         if (entry.empty()) {
             fail_wrong_format(file, expected_format);
         }
@@ -133,7 +146,7 @@ Imatrix read_legacy_imatrix(const InputFile& file) {
     cursor.enter("the trailer");
     if (!cursor.at_end()) {
         imatrix.chunk_count = static_cast<std::uint32_t>(std::max(cursor.take<std::int32_t>(), 0));
-        imatrix.datasets.emplace_back(cursor.take(cursor.take<std::uint32_t>()));
+        imatrix.datasets.push_back(take_legacy_name(cursor));
     }
     return imatrix;
 }

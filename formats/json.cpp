@@ -2,14 +2,64 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <deque>
+#include <iterator>
 #include <nlohmann/json.hpp>
 #include <vector>
 
 #include "formats/error.h"
 
 namespace quantlane {
+namespace {
+
+constexpr std::size_t most_json_values = 1U << 23;
+constexpr std::string_view correct_the_json = "correct the file, or download it again";
+
+// No fewer than the values inside the outermost one, and known before any memory is spent on them.
+std::size_t count_separators(std::string_view text) {
+    return std::ranges::count_if(text, [](char byte) { return byte == ',' || byte == '[' || byte == '{'; });
+}
+
+// Steps over the white space after a line break or tab, which no string may hold. That is half of a tokenizer.json,
+// and the library would keep it for its error message, at eight bytes for each line break.
+class Unindented {
+public:
+    using iterator_category = std::input_iterator_tag;
+    using value_type = char;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const char*;
+    using reference = const char&;
+
+    Unindented(std::string_view text, std::size_t start) : at_(text.data() + start), end_(text.data() + text.size()) {}
+
+    reference operator*() const { return *at_; }
+    Unindented& operator++() {
+        if (is_break(*at_++)) {
+            at_ = std::find_if(at_, end_, [](char byte) { return byte != ' ' && !is_break(byte); });
+        }
+        return *this;
+    }
+    bool operator==(const Unindented& other) const { return at_ == other.at_; }
+
+    // The place in `text`, from 1, of what the library counts as character number `position`.
+    static std::size_t byte_number(std::string_view text, std::size_t position) {
+        Unindented place(text, 0);
+        for (; position > 1 && place.at_ != place.end_; --position) {
+            ++place;
+        }
+        return place.at_ - text.data() + 1;
+    }
+
+private:
+    static bool is_break(char byte) { return byte == '\n' || byte == '\r' || byte == '\t'; }
+
+    const char* at_;
+    const char* end_;
+};
+
+}  // namespace
 
 enum class Json::Kind : std::uint8_t { null, flag, count, real, string, array, object };
 
@@ -39,7 +89,7 @@ struct Json::Document {
 
 class Json::Builder final : public nlohmann::json::json_sax_t {
 public:
-    explicit Builder(Document& document) : document_(document) {}
+    Builder(Document& document, std::string_view text) : document_(document), text_(text) {}
 
     bool null() override { return add(Kind::null, 0); }
     bool boolean(bool value) override { return add(Kind::flag, value ? 1 : 0); }
@@ -60,16 +110,13 @@ public:
     bool end_array() override { return close(); }
     bool parse_error(std::size_t position, const std::string& /*token*/,
                      const nlohmann::json::exception& /*error*/) override {
-        refuse(fmt::format("the JSON is malformed or cut short at byte {}", position));
+        throw Error(
+            document_.file,
+            fmt::format("the JSON is malformed or cut short at byte {}", Unindented::byte_number(text_, position)),
+            correct_the_json);
     }
 
 private:
-    static constexpr std::uint32_t most_values = 1U << 23;
-
-    [[noreturn]] void refuse(std::string_view cause) const {
-        throw Error(document_.file, cause, "correct the file, or download it again");
-    }
-
     Node::Text store(std::string_view text) {
         const auto start = static_cast<std::uint32_t>(document_.strings.size());
         document_.strings += text;
@@ -77,10 +124,7 @@ private:
     }
 
     bool add(Kind kind, std::uint64_t bits) {
-        if (++count_ > most_values) {
-            refuse(fmt::format("the JSON holds more than {} values", most_values));
-        }
-        document_.nodes.push_back({bits, key_, count_, kind});
+        document_.nodes.push_back({bits, key_, ++count_, kind});
         return true;
     }
 
@@ -98,17 +142,23 @@ private:
     }
 
     Document& document_;
+    std::string_view text_;
     std::vector<std::uint32_t> open_;
     Node::Text key_;
     std::uint32_t count_ = 0;
 };
 
 Json Json::parse(std::string_view text, const std::filesystem::path& file) {
+    if (text.size() > most_json_values && count_separators(text) > most_json_values) {
+        throw Error(file.string(),
+                    fmt::format("the JSON has more commas and opening brackets than the limit of {}", most_json_values),
+                    correct_the_json);
+    }
     auto document = std::make_shared<Document>();
     document->file = file.string();
     document->strings.reserve(text.size());  // Pages that stay unused cost nothing.
-    Builder builder(*document);
-    nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &builder);
+    Builder builder(*document, text);
+    nlohmann::json::sax_parse(Unindented(text, 0), Unindented(text, text.size()), &builder);
     Json root;
     root.document_ = std::move(document);
     root.index_ = 0;

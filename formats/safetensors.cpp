@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "formats/file_cursor.h"
+#include "formats/gguf/limits.h"
 #include "formats/json.h"
 #include "formats/wrong_format.h"
 
@@ -16,6 +17,7 @@ namespace quantlane {
 namespace {
 
 constexpr std::uint64_t longest_header = 100'000'000;  // The format's own limit.
+constexpr std::size_t longest_shape = 64;              // As in NumPy.
 constexpr std::string_view download_again = "download the file again";
 
 struct Dtype {
@@ -53,6 +55,10 @@ std::vector<std::uint64_t> counts_of(const Json& tensor, std::string_view key) {
     }
     std::vector<std::uint64_t> counts;
     for (const Json& count : list) {
+        if (counts.size() == longest_shape) {
+            tensor.refuse(fmt::format("has more numbers in {} than the limit of {}", key, longest_shape),
+                          download_again);
+        }
         counts.push_back(count.count());
     }
     return counts;
@@ -69,10 +75,10 @@ std::uint64_t bits_of(const Json& tensor, std::string_view name) {
 
 std::uint64_t bytes_of(const Json& tensor, const SafetensorsEntry& entry) {
     std::uint64_t bits = bits_of(tensor, entry.dtype);
+    if (!gguf::is_within_weight_limit(entry.shape)) {
+        tensor.refuse("has a shape whose size overflows the limit of 2^56 values", download_again);
+    }
     for (const std::uint64_t extent : entry.shape) {
-        if (extent != 0 && bits > UINT64_MAX / extent) {
-            tensor.refuse("has a shape whose size overflows", download_again);
-        }
         bits *= extent;
     }
     if (bits % 8 != 0) {

@@ -7,12 +7,13 @@
 
 #include "formats/file_cursor.h"
 #include "formats/gguf/foreign_types.h"
+#include "formats/gguf/limits.h"
 #include "formats/gguf/type_ids.h"
 
 namespace quantlane {
 namespace {
 
-constexpr std::uint32_t max_alignment = 16 << 20;
+constexpr std::size_t max_unsupported_listed = 256;
 
 class DataSection {
 public:
@@ -38,8 +39,8 @@ private:
             return false;
         }
         const std::uint32_t alignment = alignment_of(metadata);
-        if (alignment == 0 || alignment > max_alignment) {
-            report(fmt::format("{} is {}, not 1 to {}", keys::alignment, alignment, max_alignment));
+        if (alignment == 0 || alignment > gguf::max_alignment) {
+            report(fmt::format("{} is {}, not 1 to {}", keys::alignment, alignment, gguf::max_alignment));
             return false;
         }
         listing_->alignment = alignment;
@@ -92,7 +93,9 @@ private:
                 if (newer_tqp && reading.type != nullptr && reading.type->kind == TypeKind::ternary_planes) {
                     reading = {};
                 }
-                note_if_unsupported(tensor, reading);
+                if (listing_->unsupported.size() < max_unsupported_listed) {
+                    note_if_unsupported(tensor, reading);
+                }
             }
             apply(reading, tensor);
         }

@@ -9,20 +9,13 @@
 
 #include "formats/file_cursor.h"
 #include "formats/gguf/data_section.h"
+#include "formats/gguf/limits.h"
 #include "formats/gguf/values.h"
 #include "formats/wrong_format.h"
 
 namespace quantlane {
 namespace {
 
-// Each limit is well above anything real. docs/presets.md states them.
-constexpr std::uint64_t max_header_bytes = std::uint64_t{256} << 20;
-constexpr std::uint64_t max_items = 1 << 20;  // Tensors, and keys.
-constexpr std::uint64_t max_name_bytes = 65535;
-constexpr std::uint64_t max_dimensions = 8;
-constexpr std::uint64_t max_nesting = 16;
-constexpr std::uint64_t max_weights = std::uint64_t{1} << 56;  // With the next, no tensor's end overflows.
-constexpr std::uint64_t max_offset = std::uint64_t{1} << 62;
 constexpr std::size_t max_damage_listed = 20;
 
 // Reads the fields in order. What needs the whole header is left to place_tensors.
@@ -52,8 +45,8 @@ public:
         std::vector<MetadataEntry> entries;
         bool complete = true;
         try {
-            listing_->declared_tensors = at_most(take_size(), max_items, "tensors");
-            listing_->declared_keys = at_most(take_size(), max_items, "metadata keys");
+            listing_->declared_tensors = at_most(take_size(), gguf::max_tensors, "tensors");
+            listing_->declared_keys = at_most(take_size(), gguf::max_keys, "metadata keys");
             take_metadata(entries);
             take_descriptors();
         } catch (const Error& fault) {
@@ -90,15 +83,17 @@ private:
 
     void take_descriptors() {
         Names seen;
+        std::uint64_t name_bytes = 0;
         for (std::uint64_t i = 0; i < listing_->declared_tensors; ++i) {
             cursor_->enter("the tensor list");
             ListedTensor tensor;
             tensor.name = take_name();
+            name_bytes = at_most(name_bytes + tensor.name.size(), gguf::max_bytes_of_tensor_names, "bytes of names");
             is_fresh(tensor.name, seen);
             cursor_->enter("the description of tensor " + tensor.name);
             tensor.shape = take_shape();
             tensor.type_id = take_number<std::uint32_t>();
-            tensor.offset = at_most(take_number<std::uint64_t>(), max_offset, "bytes of offset");
+            tensor.offset = at_most(take_number<std::uint64_t>(), gguf::max_offset, "bytes of offset");
             listing_->tensors.push_back(std::move(tensor));
         }
     }
@@ -124,7 +119,7 @@ private:
     }
 
     std::string take_name() {
-        return std::string(cursor_->take(at_most(take_size(), max_name_bytes, "bytes for a name")));
+        return std::string(cursor_->take(at_most(take_size(), gguf::max_name_bytes, "bytes for a name")));
     }
 
     bool is_fresh(const std::string& name, Names& seen) {
@@ -163,7 +158,7 @@ private:
             const std::uint64_t length = take_size();
             gguf::append(bytes, static_cast<std::uint32_t>(element_type));
             gguf::append(bytes, length);
-            copy_values(element_type, length, bytes, at_most(depth + 1, max_nesting, "levels of arrays"));
+            copy_values(element_type, length, bytes, at_most(depth + 1, gguf::max_nesting, "levels of arrays"));
         }
     }
 
@@ -203,13 +198,9 @@ private:
     }
 
     std::vector<std::uint64_t> take_shape() {
-        std::vector<std::uint64_t> shape(at_most(take_number<std::uint32_t>(), max_dimensions, "dimensions"));
+        std::vector<std::uint64_t> shape(at_most(take_number<std::uint32_t>(), gguf::max_dimensions, "dimensions"));
         std::generate(shape.begin(), shape.end(), [&] { return take_size(); });
-        std::uint64_t room = max_weights;
-        for (const std::uint64_t extent : shape) {
-            room /= std::max<std::uint64_t>(extent, 1);  // A zero must not hide the overflow of a partial product.
-        }
-        if (room == 0) {
+        if (!gguf::is_within_weight_limit(shape)) {
             cursor_->fail(fmt::format("shape {} is above the limit of 2^56 weights", fmt::join(shape, " x ")));
         }
         return shape;
@@ -242,11 +233,11 @@ void GgufListing::add_damage(const Error& fault) {
 }
 
 GgufListing list_gguf(const InputFile& file, const Metadata* first_shard, StringLists lists) {
-    return list_from(FileCursor(file, max_header_bytes), file.size(), first_shard, lists);
+    return list_from(FileCursor(file, gguf::max_header_bytes), file.size(), first_shard, lists);
 }
 
 GgufListing list_gguf(const InputStream& stream, StringLists lists) {
-    return list_from(FileCursor(stream, max_header_bytes), std::nullopt, nullptr, lists);
+    return list_from(FileCursor(stream, gguf::max_header_bytes), std::nullopt, nullptr, lists);
 }
 
 }  // namespace quantlane

@@ -42,7 +42,7 @@ struct GgufListing {
     std::optional<std::uint64_t> data_start;  // Known once the whole header is read.
 
     std::vector<Error> damage;       // Only the first few, if there is much.
-    std::vector<Error> unsupported;  // One for each type id that cannot be decoded.
+    std::vector<Error> unsupported;  // One for each type id that cannot be decoded, up to a few hundred.
 
     void add_damage(const Error& fault);
 };

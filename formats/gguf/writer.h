@@ -17,6 +17,7 @@ struct GgufLayout {
 };
 
 // Sets each tensor's offset, in the order given and at the alignment that `metadata` states.
+// A header past the reader's limits is an Error.
 GgufLayout lay_out_gguf(const Metadata& metadata, std::span<TensorInfo> tensors);
 
 }  // namespace quantlane

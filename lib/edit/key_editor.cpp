@@ -7,6 +7,7 @@
 
 #include "formats/error.h"
 #include "formats/gguf/keys.h"
+#include "formats/gguf/limits.h"
 #include "formats/gguf/values.h"
 #include "lib/common/text.h"
 #include "lib/import/chat_template.h"
@@ -16,11 +17,10 @@ namespace quantlane {
 namespace {
 
 constexpr std::string_view chat_template_key = "tokenizer.chat_template";
-constexpr std::size_t longest_key = 65535;
 constexpr std::uint32_t largest_alignment = 1U << 21U;  // A huge page.
 
 std::string read_utf8(const std::filesystem::path& path) {
-    std::string text = checkpoint::Folder({}).read_text(path);
+    std::string text = checkpoint::Folder({}).read_text(path, gguf::max_header_bytes);
     if (text.find('\0') != std::string::npos) {
         throw Error(path.string(), "holds NUL bytes, so it is UTF-16 or not text", "save it as UTF-8");
     }
@@ -218,9 +218,10 @@ void KeyEditor::require_text_key(std::string_view key, std::string_view value) c
 void KeyEditor::require_editable(std::string_view key) const {
     const auto is_visible_ascii = [](char letter) { return letter > ' ' && letter <= '~'; };
     if (!metadata_.contains(key) &&
-        (key.empty() || key.size() > longest_key || !std::ranges::all_of(key, is_visible_ascii))) {
-        throw Error(file_, fmt::format("\"{}\" cannot be a key", key),
-                    fmt::format("use 1 to {} ASCII characters and no spaces, as in general.name", longest_key));
+        (key.empty() || key.size() > gguf::max_name_bytes || !std::ranges::all_of(key, is_visible_ascii))) {
+        throw Error(
+            file_, fmt::format("\"{}\" cannot be a key", key),
+            fmt::format("use 1 to {} ASCII characters and no spaces, as in general.name", gguf::max_name_bytes));
     }
     if (key == keys::split_index || key == keys::split_count || key == keys::split_tensor_count) {
         throw Error(file_, fmt::format("{} describes the shards and cannot be edited", key),

@@ -10,6 +10,7 @@
 #include "formats/gguf/metadata.h"
 #include "formats/json.h"
 #include "lib/import/config.h"
+#include "lib/vocab/token.h"
 
 namespace quantlane::checkpoint {
 
@@ -17,7 +18,7 @@ namespace quantlane::checkpoint {
 inline constexpr std::uint32_t most_blocks = 1U << 12U;
 inline constexpr std::uint32_t most_experts = 1U << 12U;
 inline constexpr std::uint32_t largest_width = 1U << 20U;
-inline constexpr std::uint32_t largest_vocabulary = 1U << 22U;
+using vocab::largest_vocabulary;
 
 enum class Layout : std::uint8_t {
     copied,

@@ -35,8 +35,7 @@ InputFile Folder::open(const fs::path& name) {
     return InputFile(opened_.emplace_back(path_ / name));
 }
 
-std::string Folder::read_bytes(const fs::path& name) {
-    constexpr std::uint64_t largest = 256U << 20U;  // Real tokenizers reach 35 MB.
+std::string Folder::read_bytes(const fs::path& name, std::uint64_t largest) {
     const InputFile file = open(name);
     if (file.size() > largest) {
         throw Error(file.path().string(),
@@ -46,8 +45,8 @@ std::string Folder::read_bytes(const fs::path& name) {
     return file.read_start(file.size());
 }
 
-std::string Folder::read_text(const fs::path& name) {
-    return replace_all(without_byte_order_mark(read_bytes(name)), "\r\n", "\n");
+std::string Folder::read_text(const fs::path& name, std::uint64_t largest) {
+    return replace_all(without_byte_order_mark(read_bytes(name, largest)), "\r\n", "\n");
 }
 
 Json Folder::read_json(const fs::path& name) {

@@ -15,6 +15,8 @@ namespace quantlane::checkpoint {
 // A checkpoint's folder. It remembers which files were opened.
 class Folder {
 public:
+    static constexpr std::uint64_t largest_file = 128U << 20U;  // Of those read whole. Real tokenizers reach 35 MB.
+
     explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
 
     [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -27,10 +29,10 @@ public:
     [[nodiscard]] std::vector<std::filesystem::path> list(const std::filesystem::path& subfolder = {}) const;
 
     InputFile open(const std::filesystem::path& name);
-    std::string read_bytes(const std::filesystem::path& name);
+    std::string read_bytes(const std::filesystem::path& name, std::uint64_t largest = largest_file);
 
     // Without a byte-order mark, and with LF for CRLF.
-    std::string read_text(const std::filesystem::path& name);
+    std::string read_text(const std::filesystem::path& name, std::uint64_t largest = largest_file);
 
     // Absent if the file is.
     Json read_json(const std::filesystem::path& name);

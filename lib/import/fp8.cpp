@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <map>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -253,8 +254,10 @@ void attach_scales(StoredTensors& tensors, ScaleBlock block) {
     if (any_fp8) {
         std::erase_if(tensors, [](const auto& entry) { return serves_activations(entry.first); });
     }
+    // A search skips only its own tensor, so two cover a layer, however many tensors it has.
+    std::map<std::string, int> searches;
     for (const auto& [name, tensor] : tensors) {
-        if (is_fp8(tensor)) {
+        if (is_fp8(tensor) && ++searches[layer_of_weights(name)] <= 2) {
             refuse_unused_scales(tensor, tensors);
         }
     }

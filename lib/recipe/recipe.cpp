@@ -58,12 +58,16 @@ TypeRule read_rule(const RuleLine& line, std::size_t equals) {
         rule.name = unescaped(name, line);
         return rule;
     }
-    std::string expression;
-    for (const std::string_view part : split(name, '*')) {
-        expression.append(expression.empty() ? "^" : ".*").append(literal_pattern(unescaped(part, line)));
+    // A middle part is taken at its first place and never tried again, so more stars do not multiply the time.
+    const std::vector<std::string_view> parts = split(name, '*');
+    const auto literal = [&](std::string_view part) { return literal_pattern(unescaped(part, line)); };
+    std::string expression = fmt::format("^{}", literal(parts.front()));
+    for (const std::string_view part : std::span(parts).subspan(1, parts.size() - 2)) {
+        expression += fmt::format("(?>.*?{})", literal(part));
     }
+    expression += fmt::format(".*{}$", literal(parts.back()));
     rule.origin += fmt::format(" {}", name);
-    rule.pattern.emplace(expression + "$", rule.origin);
+    rule.pattern.emplace(expression, rule.origin);
     return rule;
 }
 
@@ -113,8 +117,12 @@ std::string as_recipe(const Plan& plan) {
 }  // namespace
 
 Recipe read_recipe(const std::filesystem::path& path) {
+    const std::vector<RuleLine> lines = read_rule_lines(path);
+    require_few_patterns(
+        std::ranges::count_if(lines, [](const RuleLine& line) { return line.text.find('*') != std::string::npos; }),
+        path);
     Recipe recipe;
-    for (const RuleLine& line : read_rule_lines(path)) {
+    for (const RuleLine& line : lines) {
         if (const std::size_t equals = line.text.rfind('='); equals != std::string::npos) {
             recipe.rules.push_back(read_rule(line, equals));
         } else {

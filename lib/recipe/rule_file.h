@@ -17,6 +17,9 @@ struct RuleLine {
 // The file may be a pipe.
 std::vector<RuleLine> read_rule_lines(const std::filesystem::path& path);
 
+// An Error if the file has too many.
+void require_few_patterns(std::size_t count, const std::filesystem::path& path);
+
 // --tensor-type-file: PATTERN=TYPE words.
 std::vector<TypeRule> read_type_rules(const std::filesystem::path& path);
 

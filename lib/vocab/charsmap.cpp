@@ -1,9 +1,14 @@
 #include "lib/vocab/charsmap.h"
 
+#include <fmt/format.h>
+
 #include "formats/error.h"
 
 namespace quantlane::vocab {
 namespace {
+
+// Of either side of a rule. A trie with a loop would otherwise read the rest of the text at each byte.
+constexpr std::size_t longest_rule_side = 64;
 
 std::uint32_t offset_in(std::uint32_t unit) {
     return (unit >> 10) << ((unit & 0x200) != 0 ? 8 : 0);
@@ -41,6 +46,9 @@ Charsmap::Replacement Charsmap::find(std::string_view text) const {
         if ((edge & 0x800000FF) != byte) {
             break;
         }
+        if (at == longest_rule_side) {
+            refuse_long_rule();
+        }
         node ^= offset_in(edge);
         if ((edge & 0x100) != 0) {
             length = at + 1;
@@ -54,6 +62,9 @@ Charsmap::Replacement Charsmap::find(std::string_view text) const {
     if (end == std::string_view::npos) {
         refuse();
     }
+    if (end - start > longest_rule_side) {
+        refuse_long_rule();
+    }
     return {length, replacements_.substr(start, end - start)};
 }
 
@@ -63,6 +74,13 @@ std::uint32_t Charsmap::unit(std::size_t index) const {
     }
     std::string_view bytes = units_.substr(index * sizeof(std::uint32_t));
     return gguf::take<std::uint32_t>(bytes);
+}
+
+void Charsmap::refuse_long_rule() const {
+    throw Error(
+        vocabulary_.file(),
+        fmt::format("tokenizer.ggml.precompiled_charsmap has a rule past the limit of {} bytes", longest_rule_side),
+        "convert the model again");
 }
 
 void Charsmap::refuse() const {

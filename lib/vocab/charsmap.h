@@ -25,6 +25,7 @@ public:
 private:
     [[nodiscard]] std::uint32_t unit(std::size_t index) const;
     [[noreturn]] void refuse() const;
+    [[noreturn]] void refuse_long_rule() const;
 
     const Vocabulary& vocabulary_;
     std::string_view units_;

@@ -1,9 +1,29 @@
 #include "lib/vocab/encoder.h"
 
+#include <fmt/format.h>
+
 #include "formats/error.h"
 
 namespace quantlane::vocab {
 namespace {
+
+// Matching may read a token's length at each byte of the text, and a trie has a node for each byte of the tokens.
+void require_short_tokens(const Vocabulary& vocabulary) {
+    constexpr std::size_t longest_token = 4096;
+    constexpr std::size_t most_token_bytes = 16 << 20;
+    std::size_t bytes = 0;
+    for (TokenId id = 0; id < vocabulary.size(); ++id) {
+        const std::size_t length = vocabulary.string(id).size();
+        bytes += length;
+        if (length > longest_token || bytes > most_token_bytes) {
+            throw Error(
+                vocabulary.file(),
+                fmt::format("token {} passes the limit for encoding, which is {} bytes a token and {} MiB in all", id,
+                            longest_token, most_token_bytes >> 20),
+                "check the tokenizer, and convert the model again");
+        }
+    }
+}
 
 std::unique_ptr<Tokenizer> make_tokenizer(const Vocabulary& vocabulary, int threads) {
     for (const Finding& finding : vocabulary.findings()) {
@@ -11,6 +31,7 @@ std::unique_ptr<Tokenizer> make_tokenizer(const Vocabulary& vocabulary, int thre
             throw Error(vocabulary.file(), finding.message, "encoding would be a guess, so " + finding.remedy);
         }
     }
+    require_short_tokens(vocabulary);
     switch (vocabulary.kind()) {
         case Kind::bpe:
             return make_bpe(vocabulary, threads);

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "formats/error.h"
 #include "lib/vocab/charsmap.h"
+#include "lib/vocab/encoder.h"
 #include "lib/vocab/text.h"
 #include "lib/vocab/tokenizer.h"
 #include "lib/vocab/trie.h"
@@ -67,6 +69,9 @@ private:
                 result.append(text, 0, length);
             }
             text.remove_prefix(length);
+            if (result.size() > longest_text) {
+                throw Error("the text", "is longer than 512 MiB once it is normalised", "encode it in parts");
+            }
         }
         return result;
     }

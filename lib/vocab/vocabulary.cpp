@@ -155,6 +155,13 @@ void Vocabulary::read_pre_tokenizer() {
 }
 
 void Vocabulary::read_strings() {
+    for (const std::string& key : {key_of("tokens"), key_of("merges")}) {
+        if (const auto head = gguf::array_head(metadata_.find(key)); head && head->length > largest_vocabulary) {
+            throw Error(file_,
+                        fmt::format("{} has {} elements, above the limit of {}", key, head->length, largest_vocabulary),
+                        convert_again);
+        }
+    }
     const auto stored = metadata_.get_array<std::string_view>(key_of("tokens"));
     if (!stored || stored->empty()) {
         throw Error(file_, "has no vocabulary: no strings in tokenizer.ggml.tokens",

@@ -38,7 +38,7 @@ inline constexpr auto flag_names = std::to_array<std::pair<std::string_view, boo
 // A damaged vocabulary is read as far as it can be, and findings() says what is wrong with it.
 class Vocabulary {
 public:
-    // Only the lack of tokens is an Error. `file` is for messages. The metadata must outlive the vocabulary.
+    // Only having no tokens or too many is an Error. `file` is for messages. The metadata must outlive this.
     Vocabulary(std::string file, const Metadata& metadata);
     Vocabulary(std::string file, Metadata&& metadata) = delete;
     Vocabulary(const Vocabulary&) = delete;

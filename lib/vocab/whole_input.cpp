@@ -10,25 +10,29 @@
 #include "lib/vocab/encoder.h"
 
 namespace quantlane::vocab {
+namespace {
+
+void require_room(const std::string& name, std::uint64_t size) {
+    if (size > longest_text) {
+        throw Error(name, fmt::format("is longer than {} MiB", longest_text >> 20), "give it in parts");
+    }
+}
+
+}  // namespace
 
 std::string read_whole_input(const std::filesystem::path& path) {
-    if (std::error_code absent; path != "-" && (!exists(path, absent) || is_directory(path, absent))) {
-        const InputFile refused(path);  // Its message speaks of a file, not of a pipe.
+    if (std::error_code absent; path != "-" && !is_other(status(path, absent))) {
+        const InputFile file(path);
+        require_room(path.string(), file.size());
+        if (file.size() > 0) {  // The system's own files claim to be empty.
+            return file.read_start(file.size());
+        }
     }
     const InputStream input(path);
-    const auto require_room = [&](std::uintmax_t size) {
-        if (size > longest_text) {
-            throw Error(input.name(), fmt::format("is longer than {} MiB", longest_text >> 20), "give it in parts");
-        }
-    };
     std::string text;
-    if (std::error_code unknown; path != "-" && std::filesystem::is_regular_file(path, unknown)) {
-        require_room(std::filesystem::file_size(path));
-        text.reserve(std::filesystem::file_size(path));
-    }
     std::array<char, 1 << 16> buffer;
     while (const std::size_t count = input.read_some(buffer)) {
-        require_room(text.size() + count);
+        require_room(input.name(), text.size() + count);
         text.append(buffer.data(), count);
     }
     return text;

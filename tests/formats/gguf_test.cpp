@@ -6,6 +6,7 @@
 #include "formats/gguf/keys.h"
 #include "formats/gguf/reader.h"
 #include "formats/gguf/writer.h"
+#include "formats/registry.h"
 #include "tests/support/models.h"
 #include "tests/support/paths.h"
 #include "tests/support/raw_file.h"
@@ -152,11 +153,36 @@ TEST_CASE("a small file with a huge claim is refused", "[gguf][hard-case]") {
     }
 }
 
+TEST_CASE("the writer makes no header that the reader would refuse", "[gguf]") {
+    Metadata metadata;
+    std::vector<TensorInfo> tensors;
+    const TensorInfo tensor{"a", {1}, &type_named("F32")};
+    SECTION("too large") {
+        metadata.set("key", std::string(64 << 20, 'a'));
+    }
+    SECTION("a long key") {
+        metadata.set(std::string(1 << 16, 'a'), true);
+    }
+    SECTION("too many keys") {
+        metadata = Metadata(std::vector<MetadataEntry>((1 << 14) + 1));
+    }
+    SECTION("a long name") {
+        tensors.emplace_back(tensor).name.resize(1 << 16);
+    }
+    SECTION("long names in all") {
+        tensors.resize(257, {std::string(65535, 'a'), {1}, tensor.type});
+    }
+    SECTION("too many tensors") {
+        tensors.resize((1 << 18) + 1, tensor);
+    }
+    check_refused([&] { lay_out_gguf(metadata, tensors); }, {"the output", "above the limit"});
+}
+
 TEST_CASE("a header past the size limit is refused even if the file holds it", "[gguf]") {
     const TempFolder folder;
     write_file(folder / "model.gguf", RawFile(0, 1).text("key").u32(8).size(1ULL << 30).bytes);
     std::filesystem::resize_file(folder / "model.gguf", 1ULL << 31);
-    check_refused([&] { read_gguf(InputFile(folder / "model.gguf")); }, {"key", "limit of 256 MiB"});
+    check_refused([&] { read_gguf(InputFile(folder / "model.gguf")); }, {"key", "limit of 64 MiB"});
 }
 
 TEST_CASE("an inconsistent header is refused with its cause", "[gguf]") {

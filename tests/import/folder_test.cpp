@@ -36,6 +36,21 @@ TEST_CASE("a snapshot in a Hugging Face cache is read through its links") {
     check_refused(snapshot.path(), {"tokenizer_config.json"});
 }
 
+TEST_CASE("a chat template may link to a cache's blob or to a template, and to no other text") {
+    const Imported model(make_llama());
+    const TempFolder outside;
+    fs::create_directory(outside / "blobs");
+    const auto [target, allowed] =
+        GENERATE(std::pair("blobs/0a1b", true), std::pair("mine.jinja", true), std::pair("diary", false));
+    write_file(outside / target, "text");
+    fs::create_symlink(fs::relative(outside / target, model.folder.path()), model.folder / "chat_template.jinja");
+    if (allowed) {
+        CHECK(open_source(model.folder.path())->metadata().get<std::string>("tokenizer.chat_template") == "text");
+    } else {
+        check_refused(model.folder.path(), {"chat_template.jinja", "is a link to", "diary"});
+    }
+}
+
 TEST_CASE("a byte-order mark and CRLF in any text file change nothing") {
     Checkpoint checkpoint = make_gpt2();
     checkpoint.files["chat_template.jinja"] = "one\ntwo\n";

@@ -88,6 +88,13 @@ TEST_CASE("JSON values are found past nested ones, and faults name the file and 
     check_error([&] { return json["z"].text(); }, {"f.json", "\"z\" is missing"});
 }
 
+TEST_CASE("indented JSON reads as any other, and a fault is placed by its byte in the file") {
+    CHECK(Json::parse("{\r\n\t \"a\":\n  \n\"  b \"\n}\n ", "f.json")["a"].text() == "  b ");
+    check_error([] { Json::parse("{\n    \"a\":\n\n  ?}", "f.json"); }, {"at byte 15"});
+    check_error([] { Json::parse("{\"a\": \"b\n  c\"}", "f.json"); }, {"at byte 9"});
+    check_error([] { Json::parse("{\"a\": 1\n  2}", "f.json"); }, {"at byte 11"});
+}
+
 TEST_CASE("deep nesting in JSON does not use the stack") {
     const std::string text = "{\"a\": " + std::string(200'000, '[') + std::string(200'000, ']') + ", \"b\": true}";
     CHECK(Json::parse(text, "f.json")["b"].flag());

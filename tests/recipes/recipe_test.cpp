@@ -6,6 +6,7 @@
 #include "formats/gguf/keys.h"
 #include "lib/common/text.h"
 #include "lib/plan/settings.h"
+#include "lib/recipe/recipe.h"
 #include "tests/recipes/plans.h"
 
 namespace quantlane::test {
@@ -42,6 +43,16 @@ Words other_savings(const std::string& text) {
             "\n\n" + with_line_ends(text, " \n\t\n"),
             upper_case(text),
             text.substr(0, text.size() - 1)};
+}
+
+TEST_CASE("a name with many stars is matched without trying every way to share the text", "[recipe]") {
+    const TempFolder folder;
+    write_file(folder / "recipe", "*a*a*a*a*a*a*a*a*a*a*b*c = F16");
+    const Recipe recipe = read_recipe(folder / "recipe");
+    const RuleIndex index(recipe.rules);
+    CHECK(index.matches("b" + std::string(200, 'a') + "c").empty());
+    CHECK(index.matches(std::string(200, 'a') + "bcbc").size() == 1);
+    CHECK(index.matches(std::string(9, 'a') + "bac").empty());
 }
 
 TEST_CASE("a saved recipe gives the same file again, whatever made the plan", "[recipe]") {

@@ -1,5 +1,7 @@
 option(QUANTLANE_WERROR "Treat compiler warnings as errors" OFF)
 option(QUANTLANE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(QUANTLANE_SANITIZE_THREADS "Build with ThreadSanitizer. Needs clang" OFF)
+option(QUANTLANE_FUZZ "Instrument for libFuzzer, with the sanitizers. Needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -43,9 +45,21 @@ if(QUANTLANE_WERROR)
     add_compile_options(-Werror)
 endif()
 
+if(QUANTLANE_FUZZ)
+    set(QUANTLANE_SANITIZE ON)
+    # The standard library's assertions catch a wrong index that stays within its allocation.
+    add_compile_options(-fsanitize=fuzzer-no-link -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+endif()
+
 if(QUANTLANE_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>) # The checks keep marked loops from vectorising.
     add_compile_definitions(QUANTLANE_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(QUANTLANE_SANITIZE_THREADS)
+    add_compile_options(-fsanitize=thread -O1 -gline-tables-only -Wno-pass-failed)
+    add_compile_definitions(QUANTLANE_SANITIZE)
+    add_link_options(-fsanitize=thread)
 endif()

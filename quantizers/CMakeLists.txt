@@ -36,7 +36,9 @@ function(add_backend_objects target backend)
 endfunction()
 
 set(backends scalar)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+if(QUANTLANE_SANITIZE_THREADS)
+    # The others share no more between threads, and take minutes to compile.
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     list(APPEND backends avx2 avx512)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
     list(APPEND backends neon)

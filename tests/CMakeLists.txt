@@ -1,5 +1,7 @@
 find_package(Catch2 REQUIRED)
 
+add_subdirectory(fuzz/driver EXCLUDE_FROM_ALL) # scripts/fuzz builds it.
+
 # Optimising the assertions takes far longer than running them.
 add_compile_options(-O0)
 
@@ -23,7 +25,7 @@ endif()
 
 # One program for each folder of tests.
 foreach(area formats quantizers products capi plan recipes import pipeline batch gpu cli inspect edit vocab model peer
-        ${unsanitized_areas})
+        fuzz limits ${unsanitized_areas})
     file(GLOB sources CONFIGURE_DEPENDS ${area}/*.cpp)
     if(sources)
         add_executable(test_${area} ${sources})
@@ -40,6 +42,20 @@ set_tests_properties(gpu PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAK
 foreach(check layers hard_cases)
     add_test(NAME ${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/project/check_${check})
 endforeach()
+
+if(QUANTLANE_SANITIZE_THREADS)
+    add_executable(test_threads threads/threads_test.cpp)
+    target_link_libraries(test_threads PRIVATE quantlane_test_support)
+    add_test(NAME threads COMMAND test_threads)
+    # The OpenMP runtime is not instrumented. It loads its tool Archer, which tells the sanitizer of its barriers.
+    set_tests_properties(threads PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=4;TSAN_OPTIONS=ignore_noninstrumented_modules=1")
+endif()
+
+add_executable(write_past_limits EXCLUDE_FROM_ALL limits/writer/main.cpp limits/past_limits.cpp
+    support/checkpoints.cpp support/models.cpp)
+target_link_libraries(write_past_limits PRIVATE quantlane_formats)
+set_target_properties(write_past_limits PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(benchmarks write_past_limits)
 
 if(quantlane_has_cuda)
     add_test(NAME ptx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu/check_ptx ${quantlane_ptx_folder})

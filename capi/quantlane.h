@@ -6,7 +6,7 @@
 #ifndef QUANTLANE_H
 #define QUANTLANE_H
 
-/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C. */
+/* NOLINTBEGIN(modernize-*, performance-enum-size, readability-identifier-naming): this is C. */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -117,6 +117,6 @@ QUANTLANE_API quantlane_status quantlane_read_rows(const quantlane_file* file, s
 #ifdef __cplusplus
 }
 #endif
-/* NOLINTEND(modernize-*, readability-identifier-naming) */
+/* NOLINTEND(modernize-*, performance-enum-size, readability-identifier-naming) */
 
 #endif

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "apps/common/interface.h"
@@ -11,10 +12,12 @@ namespace {
 
 // A bare hyphen would be set as one that no shell accepts, and a line that starts with a dot is a request.
 std::string as_roff(std::string_view text) {
+    constexpr std::string_view specials = "\\-`\n";
+    constexpr std::array escapes{"\\e", "\\-", "\\(ga", "\n\\&"};
     std::string roff = "\\&";
     for (const char letter : text) {
-        roff += letter == '\\' ? "\\e" : letter == '-' ? "\\-" : letter == '`' ? "\\(ga" : std::string(1, letter);
-        roff += letter == '\n' ? "\\&" : "";
+        const std::size_t special = specials.find(letter);
+        roff += special < escapes.size() ? escapes[special] : std::string(1, letter);
     }
     return roff;
 }

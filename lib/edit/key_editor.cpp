@@ -173,9 +173,9 @@ void KeyEditor::rename(std::string_view from, std::string_view to) {
     if (metadata_.contains(to)) {
         throw Error(file_, fmt::format("already has a key {}", to), fmt::format("to replace it, add --remove {}", to));
     }
-    const MetadataEntry before = *entry;
+    MetadataEntry before = *entry;
     entry->key = to;
-    changes_.push_back({before, *entry});
+    changes_.push_back({std::move(before), *entry});
     metadata_ = Metadata(std::move(entries));
 }
 

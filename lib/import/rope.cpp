@@ -15,12 +15,14 @@ namespace {
 double nth_root(double value, std::uint32_t n) {
     double low = 0;
     double high = std::max(value, 1.0);
-    for (double middle = high / 2; low < middle && middle < high; middle = (low + high) / 2) {
+    double middle = high / 2;
+    while (low < middle && middle < high) {
         double power = 1;
         for (std::uint32_t i = 0; i < n; ++i) {
             power *= middle;
         }
         (power < value ? low : high) = middle;
+        middle = (low + high) / 2;
     }
     return high;
 }

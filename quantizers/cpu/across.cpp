@@ -83,7 +83,7 @@ private:
 template <class Format>
 constexpr auto one_lane_of() {
     if constexpr (lane_count == 1 || !requires { requires Format::group % lane_count == 0; }) {
-        return nullptr;
+        return nullptr;  // NOLINT(bugprone-branch-clone): the conditions after this one would not compile.
     } else if constexpr (std::derived_from<Format, blocks::Symmetric> || std::derived_from<Format, blocks::Affine>) {
         if constexpr (is_bytewise(Format::codes.low) && is_bytewise(Format::codes.high)) {
             return OneLane<Format, Format::codes, 1>();

@@ -48,7 +48,7 @@ Cublas::Cublas(cudaStream_t stream) : stream_(stream) {
     check_cublas(functions().create(&handle_));
 }
 
-Cublas::~Cublas() {
+Cublas::~Cublas() {  // NOLINT(bugprone-exception-escape): the constructor has loaded the functions.
     functions().destroy(handle_);
 }
 

@@ -15,7 +15,7 @@ constexpr std::align_val_t device_alignment{256};
 
 void multiply_on_host(const gpu::HalfProduct& product) {
     const auto row_of = [&](const std::byte* rows, std::size_t row) {
-        const std::size_t bytes = 2 * std::size_t(product.length);
+        const std::size_t bytes = std::size_t{2} * product.length;
         return decoded(type_named("F16"), {rows + row * bytes, bytes});
     };
     for (int vector = 0; vector < product.vectors; ++vector) {

@@ -48,7 +48,7 @@ private:
 TEST_CASE("noise in any matrix costs about the KL divergence that its sensitivity predicts") {
     const int family = GENERATE(0, 1, 2);
     const TempFolder folder;
-    (family == 0 ? make_gpt2() : family == 1 ? make_qwen3() : make_llama({.experts = 2})).write(folder / "model");
+    std::array{make_gpt2(), make_qwen3(), make_llama({.experts = 2})}.at(family).write(folder / "model");
     run_quantize(folder / "model", "F32", folder / "F32.gguf");
     const auto source = open_source(folder / "F32.gguf");
     const model::Chunks chunks = model::cut_into_chunks({"text", seeded_lines(520)}, *source, {.length = 8});

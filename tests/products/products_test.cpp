@@ -45,7 +45,8 @@ TEST_CASE("products match float64, with the same bits on every back end and in e
     const TensorType& activation_type = type_named(GENERATE("Q8_K", "Q8_0"));
     const int blocks = GENERATE(1, 11);  // Of small blocks, a short chunk alone and after whole ones.
     const Shape shape = GENERATE(Shape::heavy_tails, Shape::positive);
-    const std::size_t length = std::size_t(blocks) * std::max(type.block_weights, activation_type.block_weights);
+    const std::size_t length =
+        static_cast<std::size_t>(blocks) * std::max(type.block_weights, activation_type.block_weights);
     constexpr std::size_t rows = 2;
     constexpr std::size_t vectors = 5;  // A full batch and one more.
     CAPTURE(type.name, activation_type.name, blocks, shape);

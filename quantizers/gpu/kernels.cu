@@ -8,6 +8,7 @@ namespace quantlane::QUANTLANE_BACKEND {
 static_assert(team_size == 32, "Histogram has a column of shared memory for each of 32 threads");
 
 struct CudaTeam {
+    // NOLINTNEXTLINE(readability-convert-member-functions-to-static): other teams have state.
     [[nodiscard]] __device__ std::uint32_t index() const { return blockIdx.x; }
 
     template <class Step>

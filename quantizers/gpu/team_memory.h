@@ -59,6 +59,7 @@ enum class Direction : std::uint8_t { in, out };
 // Moves the first `bytes` of each row from or to `global + block * stride`. Neighbouring threads get neighbouring
 // places, and each has a batch of loads under way at once.
 template <Direction direction, int bytes, class Format, class Team>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): most branches are on the template's direction.
 QUANTLANE_INLINE void move_together(const Team& team, TeamMemory<Format>& shared, std::byte* global,
                                     std::size_t stride) {
     using Unit = std::conditional_t<bytes % 4 == 0, std::uint32_t,

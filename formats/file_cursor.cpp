@@ -9,6 +9,7 @@ namespace quantlane {
 namespace {
 
 constexpr std::uint64_t read_ahead = 64 << 10;
+constexpr std::uint64_t first_read = 4 << 10;
 
 }  // namespace
 
@@ -36,7 +37,8 @@ void FileCursor::refill(std::uint64_t bytes) {
         refill_from_stream(bytes);
         return;
     }
-    buffer_.resize(std::min(std::max(bytes, read_ahead), std::min(file_->size(), limit_) - position_));
+    buffer_.resize(std::min(std::max(bytes, std::min(read_ahead, position_ + first_read)),
+                            std::min(file_->size(), limit_) - position_));
     file_->read(position_, std::as_writable_bytes(std::span(buffer_)));
     unread_ = {buffer_.data(), buffer_.size()};
 }

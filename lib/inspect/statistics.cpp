@@ -18,7 +18,22 @@ struct Extent {
     std::uint64_t finite = 0;
     std::uint64_t zeros = 0;
 
-    void add(double weight) { add({weight, weight, weight, 1, weight == 0 ? 1U : 0U}); }
+    void add(std::span<const double> weights) {
+        double low = minimum;
+        double high = maximum;
+        double total = 0;
+        double zero_count = 0;
+#pragma omp simd reduction(min : low) reduction(max : high) reduction(+ : total, zero_count) simdlen(4)
+        for (std::size_t i = 0; i < weights.size();
+             ++i) {  // NOLINT(modernize-loop-convert): the pragma needs an index.
+            const double weight = weights[i];
+            low = low < weight ? low : weight;
+            high = high > weight ? high : weight;
+            total += weight;
+            zero_count += weight == 0 ? 1.0 : 0.0;
+        }
+        add({low, high, total, weights.size(), static_cast<std::uint64_t>(zero_count)});
+    }
 
     void add(const Extent& other) {
         minimum = std::min(minimum, other.minimum);
@@ -39,11 +54,15 @@ public:
           bins_per_unit_(extent.minimum < extent.maximum ? static_cast<double>(bins) / (extent.maximum - extent.minimum)
                                                          : 0) {}
 
-    void add(double weight) {
-        squared_deviations += (weight - mean) * (weight - mean);
-        const double place = (weight - minimum_) * bins_per_unit_;
-        const std::size_t last = histogram.size() - 1;
-        ++histogram[place < static_cast<double>(last) ? static_cast<std::size_t>(place) : last];
+    void add(std::span<const double> weights) {
+        const auto last = static_cast<double>(histogram.size() - 1);
+        double squares = 0;
+        for (const double weight : weights) {
+            squares += (weight - mean) * (weight - mean);
+            const double place = (weight - minimum_) * bins_per_unit_;
+            ++histogram[static_cast<int>(place < last ? place : last)];
+        }
+        squared_deviations += squares;
     }
 
     void add(const Spread& other) {
@@ -60,6 +79,20 @@ private:
     double bins_per_unit_;
 };
 
+std::span<const double> finite_ones(std::span<const double> weights, std::vector<double>& scratch) {
+    double total = 0;
+#pragma omp simd reduction(+ : total) simdlen(8)
+    for (std::size_t i = 0; i < weights.size(); ++i) {  // NOLINT(modernize-loop-convert): the pragma needs an index.
+        total += weights[i];
+    }
+    if (std::isfinite(total)) {
+        return weights;
+    }
+    scratch.assign(weights.begin(), weights.end());
+    std::erase_if(scratch, [](double weight) { return !std::isfinite(weight); });
+    return scratch;
+}
+
 // Adds each finite weight to a copy of `empty`.
 template <class Sums>
 Sums sum_weights(const InspectedModel& model, const InspectedTensor& tensor, int threads, const Sums& empty) {
@@ -68,14 +101,11 @@ Sums sum_weights(const InspectedModel& model, const InspectedTensor& tensor, int
     std::vector<Sums> results(stretches.size(), empty);
     run_in_parallel(stretches.size(), threads, [&](Jobs& jobs) {
         TensorReader reader(model);
+        std::vector<double> scratch;
         while (const auto job = jobs.take()) {
             Sums sums = empty;
             stretches[*job].for_each_piece([&](std::uint64_t first, std::uint64_t weights) {
-                for (const double weight : reader.doubles(*tensor.type, reader.blocks(tensor, first, weights))) {
-                    if (std::isfinite(weight)) {
-                        sums.add(weight);
-                    }
-                }
+                sums.add(finite_ones(reader.doubles(*tensor.type, reader.blocks(tensor, first, weights)), scratch));
             });
             results[*job] = sums;
         }

@@ -23,6 +23,7 @@ constexpr std::string_view expected_format = "an imatrix";
 constexpr std::string_view sums_suffix = ".in_sum2";
 constexpr std::string_view counts_suffix = ".counts";
 constexpr std::uint64_t max_legacy_entries = gguf::max_tensors / 2;  // As many as the GGUF format holds.
+constexpr std::uint64_t implausible_count = 1 << 20;
 
 void check_values(const InputFile& file, std::string_view entry, std::string_view what, std::span<const float> values) {
     const auto bad = std::find_if(values.begin(), values.end(), [](float x) { return !std::isfinite(x) || x < 0; });
@@ -122,7 +123,7 @@ Imatrix read_legacy_imatrix(const InputFile& file) {
     // The format has no magic number, but a plausible count rules out text and most other formats.
     FileCursor cursor(file, file.size());
     const std::uint32_t count = file.size() < sizeof(std::uint32_t) ? 0 : cursor.take<std::uint32_t>();
-    if (count == 0 || count > 8 * max_legacy_entries) {
+    if (count == 0 || count > implausible_count) {
         fail_wrong_format(file, expected_format);
     }
     if (count > max_legacy_entries) {

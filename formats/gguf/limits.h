@@ -8,7 +8,7 @@ namespace quantlane::gguf {
 
 inline constexpr std::uint64_t max_header_bytes = std::uint64_t{64} << 20;
 inline constexpr std::uint64_t max_keys = 1 << 14;  // Keys are found by linear search.
-inline constexpr std::uint64_t max_tensors = 1 << 18;
+inline constexpr std::uint64_t max_tensors = 1 << 17;
 inline constexpr std::uint64_t max_name_bytes = 65535;
 inline constexpr std::uint64_t max_bytes_of_tensor_names = 16 << 20;  // Programs hold several copies of each.
 inline constexpr std::uint64_t max_dimensions = 8;

@@ -173,7 +173,7 @@ TEST_CASE("the writer makes no header that the reader would refuse", "[gguf]") {
         tensors.resize(257, {std::string(65535, 'a'), {1}, tensor.type});
     }
     SECTION("too many tensors") {
-        tensors.resize((1 << 18) + 1, tensor);
+        tensors.resize((1 << 17) + 1, tensor);
     }
     check_refused([&] { lay_out_gguf(metadata, tensors); }, {"the output", "above the limit"});
 }

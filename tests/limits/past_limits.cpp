@@ -109,19 +109,19 @@ private:
             use("bad.gguf", command);
             // In version 1 a length has four bytes, and it is kept as eight.
             add("GGUF header of empty strings", "limit of 64 MiB",
-                then_zeros(RawFile(1 << 18, 1, 1).text("key").u32(9).u32(8).size(16 * mebibyte - 10).bytes))
+                then_zeros(RawFile(1 << 17, 1, 1).text("key").u32(9).u32(8).size(16 * mebibyte - 10).bytes))
                 .reads_far = true;
             add("GGUF tensor names in all", "limit of 16777216",
-                then_many(RawFile(1 << 18, 0).bytes, 1 << 18,
+                then_many(RawFile(1 << 17, 0).bytes, 1 << 17,
                           [](std::size_t i) {
-                              return fields().tensor(fmt::format("{:0>65}", i), {32}, static_cast<int>(i), 1).bytes;
+                              return fields().tensor(fmt::format("{:0>129}", i), {32}, static_cast<int>(i), 1).bytes;
                           }))
                 .reads_far = true;
         }
         use("bad.gguf", quantize("bad.gguf"));
         add("GGUF string", "limit of 64 MiB", then_zeros(RawFile(0, 1).text("key").u32(8).size(64 * mebibyte).bytes));
         add("GGUF keys", "limit of 16384", then_zeros(RawFile(0, (1 << 14) + 1).bytes));
-        add("GGUF tensors", "limit of 262144", then_zeros(RawFile((1 << 18) + 1, 0).bytes));
+        add("GGUF tensors", "limit of 131072", then_zeros(RawFile((1 << 17) + 1, 0).bytes));
         add("GGUF name", "limit of 65535", then_zeros(RawFile(0, 1).size(1 << 16).bytes));
         add("GGUF dimensions", "limit of 8", then_zeros(RawFile(1, 0).text("a").u32(9).bytes));
         add("GGUF weights", "limit of 2^56",
@@ -175,7 +175,7 @@ private:
 
     void add_imatrix() {
         use("imatrix", quantize("in.gguf", {"--imatrix", "imatrix"}));
-        add("legacy imatrix entries", "limit of 131072", then_zeros(fields().u32((1 << 17) + 1).bytes));
+        add("legacy imatrix entries", "limit of 65536", then_zeros(fields().u32((1 << 16) + 1).bytes));
         add("legacy imatrix name", "limit of 65535", then_zeros(fields().u32(1).u32(1000 * mebibyte).bytes));
     }
 

@@ -62,8 +62,7 @@ void run_gguf(std::string_view input) {
     }
 
     const GgufListing piped = list_gguf(InputStream(path), StringLists::counted);
-    expect(piped.tensors.size() == listing.tensors.size() &&
-               piped.data_start.has_value() >= listing.data_start.has_value(),
+    expect(piped.tensors.size() == listing.tensors.size() && (piped.data_start || !listing.data_start),
            "a pipe is read as far as a file");
 
     const bool all_decodable = std::ranges::all_of(listing.tensors, &ListedTensor::decodable);

@@ -14,7 +14,7 @@ constexpr std::string_view part_mark = "\n@";
 
 bool is_plain_name(std::string_view name) {
     return !name.empty() && name.size() < 64 && name.front() != '.' && std::ranges::all_of(name, [](unsigned char c) {
-        return std::isalnum(c) || c == '.' || c == '_' || c == '-';
+        return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
     });
 }
 

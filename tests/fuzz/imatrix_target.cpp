@@ -33,9 +33,9 @@ void run_imatrix(std::string_view input) {
     Imatrix imatrix = read_imatrix(as_file(input));
     expect_usable(imatrix);
     std::ignore = describe_unreached_experts(imatrix);
-    Imatrix sum = sample_imatrix();
-    merge_imatrix(sum, imatrix);
-    merge_imatrix(imatrix, sum);
+    Imatrix both = sample_imatrix();
+    merge_imatrix(both, imatrix);
+    merge_imatrix(imatrix, both);
     expect_usable(imatrix);
     expect(read_imatrix(as_file(imatrix_as_gguf(imatrix))).counts == imatrix.counts, "the writer keeps the counts");
 }

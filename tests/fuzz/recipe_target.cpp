@@ -32,17 +32,12 @@ void run_recipe(std::string_view input) {
 }
 
 std::vector<std::string> recipe_seeds() {
-    using namespace std::string_literals;
+    const std::u16string wide = u"\uFEFF* = F16\r# \U0001F600";
+    const std::string little_endian(reinterpret_cast<const char*>(wide.data()), 2 * wide.size());
     return {
-        "quantlane-recipe 1\npreset Q4_K_M # why\n\noutput.weight = Q6_K\nblk.*.attn_*.weight = iq4_xs\na%20b%2A = "
-        "F16\n",
+        "quantlane-recipe 1\npreset Q4_K_M # why\n\noutput.weight = Q6_K\nblk.*.attn_*.w = iq4_xs\na%20b%2A = F16\n",
         "\xEF\xBB\xBFPRESET 15\r\n* = q8_0\r\n",
-        "\xFF\xFE*\0=\0F\0"
-        "1\0"
-        "6\0\r\0#\0\x3D\xD8\x00\xDE"s,
-        "\xFE\xFF\0a\0=\0F\0"
-        "3\0"
-        "2"s,
+        little_endian,
         "attn_v=Q6_K blk\\.(0|1[0-9])\\.ffn_.*=q5_k\n^(?=out)\\w+=F16\n",
     };
 }

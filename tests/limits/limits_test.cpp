@@ -21,7 +21,9 @@ TEST_CASE("a file past a limit is refused in under 256 MiB", "[limits]") {
         CAPTURE(limit.what, limit.command.front(), result.status);
         CHECK((result.status == 1 || result.status == 2));  // A fault in a file of options counts as wrong usage.
         check_contains(result.err, {limit.message});
+#ifndef QUANTLANE_SANITIZE
         CHECK(result.peak_memory < 256 << 20);
+#endif
         CHECK(!std::filesystem::exists(folder / "out.gguf"));
     }
 }

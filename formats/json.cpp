@@ -15,12 +15,32 @@ namespace quantlane {
 namespace {
 
 constexpr std::size_t most_json_values = 1U << 23;
+constexpr std::size_t most_json_levels = 256;
+constexpr std::size_t longest_json_string = 16U << 20;
 constexpr std::string_view correct_the_json = "correct the file, or download it again";
 
 // No fewer than the values inside the outermost one, and known before any memory is spent on them.
 std::size_t count_separators(std::string_view text) {
     return std::ranges::count_if(text, [](char byte) { return byte == ',' || byte == '[' || byte == '{'; });
 }
+
+}  // namespace
+
+// The library keeps several copies of what it has read since the last string or number.
+struct JsonTokenLength {
+    const std::string* file;
+    std::size_t bytes = 0;
+
+    void grow() {
+        if (++bytes > longest_json_string) {
+            throw Error(*file,
+                        fmt::format("the JSON has a value longer than the limit of {} bytes", longest_json_string),
+                        correct_the_json);
+        }
+    }
+};
+
+namespace {
 
 // Steps over the white space after a line break or tab, which no string may hold. That is half of a tokenizer.json,
 // and the library would keep it for its error message, at eight bytes for each line break.
@@ -32,10 +52,14 @@ public:
     using pointer = const char*;
     using reference = const char&;
 
-    Unindented(std::string_view text, std::size_t start) : at_(text.data() + start), end_(text.data() + text.size()) {}
+    Unindented(std::string_view text, std::size_t start, JsonTokenLength* token = nullptr)
+        : at_(text.data() + start), end_(text.data() + text.size()), token_(token) {}
 
     reference operator*() const { return *at_; }
     Unindented& operator++() {
+        if (token_ != nullptr) {
+            token_->grow();
+        }
         if (is_break(*at_++)) {
             at_ = std::find_if(at_, end_, [](char byte) { return byte != ' ' && !is_break(byte); });
         }
@@ -57,6 +81,7 @@ private:
 
     const char* at_;
     const char* end_;
+    JsonTokenLength* token_;
 };
 
 }  // namespace
@@ -89,7 +114,9 @@ struct Json::Document {
 
 class Json::Builder final : public nlohmann::json::json_sax_t {
 public:
-    Builder(Document& document, std::string_view text) : document_(document), text_(text) {}
+    Builder(Document& document, std::string_view text) : document_(document), text_(text), token_{&document.file} {}
+
+    [[nodiscard]] JsonTokenLength& token() { return token_; }
 
     bool null() override { return add(Kind::null, 0); }
     bool boolean(bool value) override { return add(Kind::flag, value ? 1 : 0); }
@@ -120,15 +147,21 @@ private:
     Node::Text store(std::string_view text) {
         const auto start = static_cast<std::uint32_t>(document_.strings.size());
         document_.strings += text;
+        token_.bytes = 0;
         return {start, static_cast<std::uint32_t>(text.size())};
     }
 
     bool add(Kind kind, std::uint64_t bits) {
+        token_.bytes = kind == Kind::count || kind == Kind::real ? 0 : token_.bytes;
         document_.nodes.push_back({bits, key_, ++count_, kind});
         return true;
     }
 
     bool open(Kind kind) {
+        if (open_.size() == most_json_levels) {
+            throw Error(document_.file, fmt::format("the JSON nests deeper than the limit of {}", most_json_levels),
+                        correct_the_json);
+        }
         open_.push_back(count_);
         return add(kind, 0);
     }
@@ -143,6 +176,7 @@ private:
 
     Document& document_;
     std::string_view text_;
+    JsonTokenLength token_;
     std::vector<std::uint32_t> open_;
     Node::Text key_;
     std::uint32_t count_ = 0;
@@ -158,7 +192,7 @@ Json Json::parse(std::string_view text, const std::filesystem::path& file) {
     document->file = file.string();
     document->strings.reserve(text.size());  // Pages that stay unused cost nothing.
     Builder builder(*document, text);
-    nlohmann::json::sax_parse(Unindented(text, 0), Unindented(text, text.size()), &builder);
+    nlohmann::json::sax_parse(Unindented(text, 0, &builder.token()), Unindented(text, text.size()), &builder);
     Json root;
     root.document_ = std::move(document);
     root.index_ = 0;

@@ -55,7 +55,9 @@ void print_decode_row(const GgmlPeer& peer, const TensorType& type, std::span<co
     std::vector<std::byte> blocks(type.bytes_for(count));
     must(quantlane_encode(type.id, values.data(), rows, length, nullptr, blocks.data()));
     const std::string name = peer.function<const char*(std::uint32_t)>("ggml_type_name")(type.id);
-    const auto decode = peer.function<void(const void*, float*, std::int64_t)>("dequantize_row_" + name);
+    const auto decode = peer.function<void(const void*, float*, std::int64_t)>(
+        type.is_quantized() ? "dequantize_row_" + name
+                            : fmt::format("ggml_{}_to_fp32_row", name == "f16" ? "fp16" : name));
     const std::size_t row_bytes = type.bytes_for(length);
     std::vector<float> decoded(length);
     print_row(
@@ -147,11 +149,11 @@ void print_rows(const char* peer_folder, const char* model) {
     std::vector<float> values(count);
     std::ranges::generate(values, [&] { return random.normal(); });
     // ggml's quickest encoders, and one that searches. The encoders table has the others.
-    for (const char* type : {"Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "TQ1_0", "TQ2_0", "Q3_K"}) {
+    for (const char* type : {"Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "TQ1_0", "TQ2_0", "Q3_K", "F16", "BF16"}) {
         print_encode_row(peer, type_named(type), values);
     }
     for (const TensorType& type : tensor_types) {
-        if (type.is_quantized() && GgmlPeer::knows(type) && type.name != "Q8_1") {
+        if ((type.is_quantized() || type.name.ends_with("F16")) && GgmlPeer::knows(type) && type.name != "Q8_1") {
             print_decode_row(peer, type, values);
         }
     }

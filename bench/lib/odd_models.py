@@ -1,4 +1,4 @@
-"""Writes a llama-shaped F16 model of an unusual shape, with the gguf package. Usage: odd_models.py experts|tensors FILE"""
+"""Writes an F16 llama model of an unusual shape. Usage: odd_models.py experts|tensors FILE"""
 
 import sys
 

@@ -47,8 +47,8 @@ shape_rows() {
     versus_row compare cat floor "$inspect" compare "$model" "$quant" -- cat "$model" "$quant"
     bytes=$("$inspect" "$model" --tensors token_embd --json |
         python3 -c 'import json, sys; print(json.load(sys.stdin)["tensors"][0]["bytes"])')
-    versus_row tensor dd floor "$inspect" tensor "$model" token_embd.weight -- copy_start "$bytes" "$model" /dev/null
-    versus_row "tensor --npy" dd floor "$inspect" tensor "$model" token_embd.weight --npy "$output.npy" -- \
+    versus_row tensor dd yardstick "$inspect" tensor "$model" token_embd.weight -- copy_start "$bytes" "$model" /dev/null
+    versus_row "tensor --npy" dd yardstick "$inspect" tensor "$model" token_embd.weight --npy "$output.npy" -- \
         copy_start $((2 * bytes)) "$model" "$output"
     rm "$model"
 
@@ -97,6 +97,29 @@ wide_sources() {
     rm -r "$in_memory"/{checkpoint,*.gguf}
 }
 
+# Usage: peer_batch INPUT IMATRIX PRESET...
+peer_batch() {
+    local preset
+    for preset in "${@:3}"; do
+        peer_quantize "$1" "$in_memory/output-$preset.gguf" "$preset" "$threads" "$2"
+    done
+}
+
+wide_options() {
+    local model=$in_memory/model.gguf imatrix=$in_memory/imatrix.gguf
+    local ours=("$bin/quantize" "$model" --imatrix "$imatrix" --threads "$threads")
+    heading "With an imatrix" "A generated model of 29 M weights, in memory." Job Beside Seconds
+    "$bin/make_sample" "$model" --layers 2 --width 1024 --vocabulary 2048 --imatrix "$imatrix"
+    versus_row IQ4_XS llama-quantize peer "${ours[@]}" --type IQ4_XS -o "$in_memory/output.gguf" -- \
+        peer_batch "$model" "$imatrix" IQ4_XS
+    versus_row "A batch of three" "llama-quantize, three times" peer \
+        "${ours[@]}" --type Q3_K_M,Q4_K_M,Q6_K --out-dir "$in_memory/output" -- \
+        peer_batch "$model" "$imatrix" Q3_K_M Q4_K_M Q6_K
+    versus_row "A budget of 4.8 bits" "llama-quantize, Q4_K_M" peer \
+        "${ours[@]}" --target-bpw 4.8 -o "$in_memory/output.gguf" -- peer_batch "$model" "$imatrix" Q4_K_M
+    rm "$model" "$imatrix"
+}
+
 forget_cached_pages() {
     local file
     for file in "$on_disk"/*.gguf; do
@@ -118,7 +141,7 @@ wide_disk() {
     "$bin/make_sample" "$model" --layers 16 --width 2048 --vocabulary 64000
     our_quantize "$model" "$quant" Q4_K_M "$threads"
     cp "$quant" "$in_memory/like"
-    versus_row "To Q4_K_M" "cat and dd" floor our_quantize "$model" "$output" Q4_K_M "$threads" -- \
+    versus_row "To Q4_K_M" "cat and dd" yardstick our_quantize "$model" "$output" Q4_K_M "$threads" -- \
         read_and_write "$model" "$in_memory/like"
     versus_row "Set a key, quant" "cat and dd" floor "$bin/gguf-edit" "$quant" -o "$output" --set general.name=new -- \
         read_and_write "$quant" "$in_memory/like"
@@ -171,7 +194,7 @@ wide_table() {
     local part
     export OMP_NUM_THREADS=$threads
     [[ -d $cache/python-gguf && -d $cache/models/SmolLM2-135M-Instruct ]] || QUANTLANE_CACHE=$cache "$root/scripts/fetch" >&2
-    for part in ${PARTS:-shapes sources disk text calls serial}; do
+    for part in ${PARTS:-shapes sources options disk text calls serial}; do
         "wide_$part"
         echo
     done

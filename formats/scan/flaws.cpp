@@ -66,7 +66,7 @@ bool has_special_scale(const BlockWords<Format>& words) {
     } else if constexpr (requires { Format::scale; }) {
         special = is_special_half(words.scale_bits());
     } else if constexpr (!requires { Format::scale_bytes; }) {
-        special = !std::isfinite(std::bit_cast<float>(*words.data()));
+        special = !std::isfinite(std::bit_cast<float>(*words.data()) * lowest_value<Format::codes>);
     }
     if constexpr (requires { Format::offset; }) {
         special |= is_special_half(words.template read<Format::offset>());

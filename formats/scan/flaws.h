@@ -12,7 +12,7 @@ namespace quantlane {
 
 // A block is counted under the first that applies.
 enum class Flaw : std::uint8_t {
-    not_finite,    // A scale or, in a type without blocks, the value.
+    not_finite,    // A scale, the largest weight of an f32 scale or, in a type without blocks, the value.
     illegal_code,  // Trit code 3, a TQ1_0 byte that no five trits give, or an FP4 scale byte out of range.
     unsafe_code,   // Q8_0's -128, which some runtimes misread.
     none,

@@ -107,7 +107,8 @@ private:
                 return fmt::format("has {} {}", field.name, fmt::join(field.values, ", "));
             }
         }
-        return fmt::format("is {}", reader.doubles(type, bytes).front());
+        return type.is_quantized() ? "has a scale that makes its weights overflow"
+                                   : fmt::format("is {}", reader.doubles(type, bytes).front());
     }
 
     const InspectedModel* model_;

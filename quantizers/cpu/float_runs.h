@@ -16,8 +16,8 @@ QUANTLANE_INLINE Floats load_floats(FloatType type, const std::byte* run, std::s
     return load_floats(type, padded);
 }
 
-QUANTLANE_INLINE void convert_floats(FloatType from_type, const std::byte* from, FloatType to_type, std::byte* to,
-                                     std::size_t count) {
+template <FloatType from_type, FloatType to_type>
+void convert_floats(const std::byte* from, std::byte* to, std::size_t count) {
     std::size_t first = 0;
     for (; first + lane_count <= count; first += lane_count) {
         store_floats(to_type, load_floats(from_type, from + first * size_of(from_type)), to + first * size_of(to_type));
@@ -29,8 +29,8 @@ QUANTLANE_INLINE void convert_floats(FloatType from_type, const std::byte* from,
     }
 }
 
-QUANTLANE_INLINE RoundTrip compare_floats(FloatType source_type, const std::byte* source, FloatType stored_type,
-                                          const std::byte* stored, std::size_t count) {
+template <FloatType source_type, FloatType stored_type>
+RoundTrip compare_floats(const std::byte* source, const std::byte* stored, std::size_t count) {
     Verdict total{0.0F, 0.0F, Ints(0) == 0};
     for (std::size_t first = 0; first < count; first += lane_count) {
         judge_value(load_floats(source_type, source, first, count), load_floats(stored_type, stored, first, count),
@@ -40,6 +40,23 @@ QUANTLANE_INLINE RoundTrip compare_floats(FloatType source_type, const std::byte
         }
     }
     return {sum_of_lanes(total.squared_error), sum_of_lanes(total.squared_source)};
+}
+
+// A loop for each pair of types. Testing the types for each vector would take as long as the work.
+struct FloatRuns {
+    void (*convert)(const std::byte* from, std::byte* to, std::size_t count);
+    RoundTrip (*compare)(const std::byte* source, const std::byte* stored, std::size_t count);
+};
+
+template <FloatType from, FloatType... to>
+inline constexpr std::array float_runs_from{FloatRuns{&convert_floats<from, to>, &compare_floats<from, to>}...};
+
+template <FloatType... types>
+inline constexpr std::array float_runs_between{float_runs_from<types, types...>...};
+
+inline const FloatRuns& float_runs(const TensorType& from, const TensorType& to) {
+    constexpr const auto& table = float_runs_between<FloatType::f32, FloatType::f16, FloatType::bf16>;
+    return table[static_cast<std::size_t>(float_type_of(from))][static_cast<std::size_t>(float_type_of(to))];
 }
 
 }  // namespace quantlane::QUANTLANE_BACKEND

@@ -31,8 +31,8 @@ void decode_run(const std::byte* values, std::span<float> weights) {
             values += Format::type.block_bytes;
         }
     } else {
-        convert_floats(float_type_of(Format::type), values, FloatType::f32, std::as_writable_bytes(weights).data(),
-                       weights.size());
+        convert_floats<float_type_of(Format::type), FloatType::f32>(values, std::as_writable_bytes(weights).data(),
+                                                                    weights.size());
     }
 }
 
@@ -117,8 +117,7 @@ RoundTrip compare_slab(std::size_t place, const Slab& slab, std::span<const std:
     if (type.is_quantized()) {
         return round_trip(place, slab, nullptr, blocks, Effort::normal);
     }
-    return compare_floats(float_type_of(*slab.type), slab.bytes.data(), float_type_of(type), blocks.data(),
-                          blocks.size() / type.block_bytes);
+    return float_runs(*slab.type, type).compare(slab.bytes.data(), blocks.data(), blocks.size() / type.block_bytes);
 }
 
 RoundTrip encode_slab(std::size_t place, const Slab& slab, std::span<std::byte> blocks, Effort effort) {
@@ -126,9 +125,22 @@ RoundTrip encode_slab(std::size_t place, const Slab& slab, std::span<std::byte> 
     if (type.is_quantized()) {
         return round_trip(place, slab, blocks.data(), blocks, effort);
     }
-    convert_floats(float_type_of(*slab.type), slab.bytes.data(), float_type_of(type), blocks.data(),
-                   blocks.size() / type.block_bytes);
-    return compare_slab(place, slab, blocks);
+    // In pieces, so that the check finds both sides in the cache.
+    constexpr std::size_t piece = 4096;
+    const FloatRuns& runs = float_runs(*slab.type, type);
+    RoundTrip total;
+    for (std::size_t first = 0, count = blocks.size() / type.block_bytes; first < count; first += piece) {
+        const std::byte* source = &slab.bytes[first * slab.type->block_bytes];
+        std::byte* stored = &blocks[first * type.block_bytes];
+        runs.convert(source, stored, std::min(piece, count - first));
+        const RoundTrip part = runs.compare(source, stored, std::min(piece, count - first));
+        if (part.failed_block) {
+            return {.failed_block = first + *part.failed_block};
+        }
+        total.squared_error += part.squared_error;
+        total.squared_source += part.squared_source;
+    }
+    return total;
 }
 
 void decode_slab(std::size_t place, std::span<const std::byte> blocks, std::span<float> weights) {

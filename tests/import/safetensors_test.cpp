@@ -95,8 +95,8 @@ TEST_CASE("indented JSON reads as any other, and a fault is placed by its byte i
     check_error([] { Json::parse("{\"a\": 1\n  2}", "f.json"); }, {"at byte 11"});
 }
 
-TEST_CASE("deep nesting in JSON does not use the stack") {
-    const std::string text = "{\"a\": " + std::string(200'000, '[') + std::string(200'000, ']') + ", \"b\": true}";
+TEST_CASE("JSON may nest as deep as its limit") {
+    const std::string text = "{\"a\": " + std::string(255, '[') + std::string(255, ']') + ", \"b\": true}";
     CHECK(Json::parse(text, "f.json")["b"].flag());
 }
 

@@ -151,7 +151,10 @@ private:
     void add_checkpoint() {
         use("checkpoint/tokenizer.json", quantize("checkpoint"));
         add("checkpoint file", "limit is 134217728", then_zeros("{", 128 * mebibyte + 1));
-        add("checkpoint JSON nesting", "limit of 8388608", then_copies("{\"a\":", 2047, std::string(1 << 16, '[')))
+        add("checkpoint JSON nesting", "limit of 256", then_copies("{\"a\":", 1, std::string(256, '[')));
+        add("checkpoint JSON string", "limit of 16777216", then_copies(R"({"a":")", 2047, std::string(1 << 16, 'x')))
+            .reads_far = true;
+        add("checkpoint JSON values", "limit of 8388608", then_copies("{\"a\":", 2047, std::string(1 << 16, '[')))
             .reads_far = true;
         add("checkpoint JSON of line breaks, malformed", "malformed",
             then_copies("{", 2047, std::string(1 << 16, '\n')))

@@ -24,8 +24,7 @@ struct Extent {
         double total = 0;
         double zero_count = 0;
 #pragma omp simd reduction(min : low) reduction(max : high) reduction(+ : total, zero_count) simdlen(4)
-        for (std::size_t i = 0; i < weights.size();
-             ++i) {  // NOLINT(modernize-loop-convert): the pragma needs an index.
+        for (std::size_t i = 0; i < weights.size(); ++i) {  // NOLINT(modernize-loop-convert): for the pragma.
             const double weight = weights[i];
             low = low < weight ? low : weight;
             high = high > weight ? high : weight;

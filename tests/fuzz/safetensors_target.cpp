@@ -27,7 +27,10 @@ std::string safetensors_from_lines(std::string_view lines) {
             continue;
         }
         const std::string_view dtype = words[1];
-        std::uint64_t bytes = dtype.ends_with("64") ? 8 : dtype.ends_with("32") ? 4 : dtype.ends_with("16") ? 2 : 1;
+        std::uint64_t bytes = 1;
+        for (const int bits : {16, 32, 64}) {
+            bytes = dtype.ends_with(std::to_string(bits)) ? bits / 8 : bytes;
+        }
         for (const std::string_view extent : std::span(words).subspan(2)) {
             bytes *= parse_number<std::uint64_t>(extent).value_or(0);
         }

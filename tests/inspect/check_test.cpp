@@ -66,7 +66,7 @@ TEST_CASE("llama.cpp's blocks of every type pass, and a bad scale or code among 
         {"TQ1_0", 52},
         {"TQ2_0", 64},
         {"Q8_K", 2, "\xc0\x7f"},
-        {"Q8_K", 3, "\x7e"},  // Finite, but its weights overflow.
+        {"Q8_K", 3, std::string{0x7e}},  // Finite, but its weights overflow.
         {"IQ1_M", 48, std::string(8, '\xff')},
         {"TQ2_0", 63, "\xc0", illegal},
         {"TQ1_0", 5, "\x01", illegal},

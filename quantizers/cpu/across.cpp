@@ -15,13 +15,13 @@ namespace quantlane::QUANTLANE_BACKEND {
 namespace {
 
 // Whether each vector's worth of elements has the same bits of consecutive bytes.
-constexpr bool is_bytewise(Strip strip) {
+[[maybe_unused]] constexpr bool is_bytewise(Strip strip) {
     const bool whole_bytes = strip.width == 8 && strip.inner_count == 1 && strip.outer_stride == 8;
     return strip.width == 0 || whole_bytes || (strip.inner_stride == 8 && strip.inner_count % lane_count == 0);
 }
 
 // The strip as one lane sees it, with each of its bytes in a word from word `first` on.
-constexpr Strip widened(Strip strip, int first) {
+[[maybe_unused]] constexpr Strip widened(Strip strip, int first) {
     const int run = strip.width == 8 ? 1 : strip.inner_count / lane_count;
     return strip.width == 0 ? strip : Strip{32 * first, strip.width, run, 32, 8 / strip.width, strip.width, 32 * run};
 }
@@ -82,8 +82,9 @@ private:
 // The layout that one lane sees, or nullptr if there is none.
 template <class Format>
 constexpr auto one_lane_of() {
+    // NOLINTNEXTLINE(bugprone-branch-clone): the conditions after this one would not compile.
     if constexpr (lane_count == 1 || !requires { requires Format::group % lane_count == 0; }) {
-        return nullptr;  // NOLINT(bugprone-branch-clone): the conditions after this one would not compile.
+        return nullptr;
     } else if constexpr (std::derived_from<Format, blocks::Symmetric> || std::derived_from<Format, blocks::Affine>) {
         if constexpr (is_bytewise(Format::codes.low) && is_bytewise(Format::codes.high)) {
             return OneLane<Format, Format::codes, 1>();

@@ -48,11 +48,13 @@ struct FloatRuns {
     RoundTrip (*compare)(const std::byte* source, const std::byte* stored, std::size_t count);
 };
 
+// NOLINTBEGIN(modernize-avoid-c-style-cast): it takes the substituted enumerators for casts.
 template <FloatType from, FloatType... to>
 inline constexpr std::array float_runs_from{FloatRuns{&convert_floats<from, to>, &compare_floats<from, to>}...};
 
 template <FloatType... types>
 inline constexpr std::array float_runs_between{float_runs_from<types, types...>...};
+// NOLINTEND(modernize-avoid-c-style-cast)
 
 inline const FloatRuns& float_runs(const TensorType& from, const TensorType& to) {
     constexpr const auto& table = float_runs_between<FloatType::f32, FloatType::f16, FloatType::bf16>;

@@ -19,7 +19,8 @@ HANDLE handle_of(int descriptor) {
 
 bool checked(BOOL succeeded) {
     if (!succeeded) {
-        const std::error_condition cause = std::system_category().default_error_condition(GetLastError());
+        const std::error_condition cause =
+            std::system_category().default_error_condition(static_cast<int>(GetLastError()));
         errno = cause.category() == std::generic_category() ? cause.value() : EIO;
     }
     return succeeded;

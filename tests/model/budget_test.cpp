@@ -74,6 +74,19 @@ TEST_CASE("the picks fit, and lose as little as the best of all combinations") {
     CHECK(total.loss <= least_loss(lists, room) * 1.001);
 }
 
+TEST_CASE("of very many lists with steps of one size, those that gain most take theirs") {
+    constexpr std::size_t count = 20'000;
+    constexpr std::size_t taken = 7000;
+    std::vector<Offers> lists;
+    std::vector<std::size_t> expected;
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t rank = i * 7 % count;
+        lists.push_back({{100, 1 + 1e-9 * static_cast<double>(rank)}, {132, 0}});
+        expected.push_back(rank >= count - taken ? 1 : 0);
+    }
+    CHECK((pick_offers(lists, 32 * taken + 31, 1000) == expected));
+}
+
 TEST_CASE("a target between two presets gives a file just under it, of the planned size", "[hard-case][row-38]") {
     const BudgetWorkspace space;
     const Words more = GENERATE(Words{}, Words{"--imatrix", "imatrix.gguf"}, Words{"--prune-layers", "1"});

@@ -30,8 +30,8 @@ void must(quantlane_status status) {
 // Each job makes `calls` calls. The row is bold if ours takes more than `limit` times the other's time.
 void print_row(std::string_view call, std::string_view other, double limit, std::size_t calls, const auto& our_job,
                const auto& other_job) {
-    const double ours = median_seconds(5, our_job);
-    const double ratio = ours / median_seconds(5, other_job);
+    const auto [ours, others] = medians_in_turn(21, our_job, other_job);
+    const double ratio = ours / others;
     const double microseconds = 1e6 * ours / static_cast<double>(calls);
     fmt::print("| {0} | {1} | {2}{3:.{4}f} ({5:#.2g}){2} |\n", call, other, ratio > limit ? "**" : "", microseconds,
                microseconds < 100 ? 3 : 0, ratio);

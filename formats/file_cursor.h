@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "formats/error.h"
@@ -26,7 +25,7 @@ public:
     [[nodiscard]] bool at_end() const { return position_ == size_; }
 
     // Names what is being read, for messages.
-    void enter(std::string part) { part_ = std::move(part); }
+    void enter(std::string_view part, std::string_view name = {}) { part_.assign(part).append(name); }
 
     // An Error if `count` items of `item_bytes` each are known not to follow.
     void require(std::uint64_t count, std::uint64_t item_bytes) const;

@@ -49,7 +49,12 @@ constexpr const TensorType& type_named(std::string_view name) {
 }
 
 constexpr std::size_t place_of(const TensorType& type) {
-    return &type_named(type.name) - tensor_types.data();
+    for (std::size_t place = 0; place < tensor_types.size(); ++place) {
+        if (tensor_types[place] == type) {
+            return place;
+        }
+    }
+    throw std::logic_error("the tensor type is not registered");
 }
 
 }  // namespace quantlane

@@ -28,7 +28,9 @@ struct TensorType {
     }
     [[nodiscard]] constexpr double bits_per_weight() const { return 8.0 * block_bytes / block_weights; }
 
-    friend constexpr bool operator==(const TensorType& a, const TensorType& b) { return a.name == b.name; }
+    friend constexpr bool operator==(const TensorType& a, const TensorType& b) {
+        return a.id == b.id && a.name == b.name;
+    }
 };
 
 }  // namespace quantlane

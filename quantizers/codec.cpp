@@ -114,6 +114,14 @@ RoundTrip compare(const TensorType& type, const Slab& slab, std::span<const std:
     return kernels_of(backend).compare(place_of(type), slab, blocks);
 }
 
+Distance distance(std::span<const float> a, std::span<const float> b, std::span<const float> importance,
+                  Backend backend) {
+    require(a.size() % distance_chains == 0 && b.size() == a.size() &&
+                (importance.empty() || importance.size() == a.size()),
+            "the runs differ in length, or do not fill the chains");
+    return kernels_of(backend).distance(a, b, importance);
+}
+
 void decode(const TensorType& type, std::span<const std::byte> blocks, std::span<float> weights, Backend backend) {
     require(type.fits(weights.size()) && type.bytes_for(weights.size()) == blocks.size(),
             "the blocks and their weights differ in size");

@@ -56,6 +56,18 @@ RoundTrip encode(const TensorType& type, const Slab& slab, std::span<std::byte> 
 // The comparison alone, for blocks from anywhere. `type` is a block type, F32, F16 or BF16.
 RoundTrip compare(const TensorType& type, const Slab& slab, std::span<const std::byte> blocks, Backend backend);
 
+// How far `b` is from `a`. The sums are in f32, so they suit short runs. Every back end gives the same bits.
+struct Distance {
+    double squared_error = 0;
+    double squared_source = 0;
+    double largest_miss = 0;
+};
+inline constexpr std::size_t distance_chains = 16;
+
+// The spans have one length, a multiple of distance_chains, but `importance` may be empty.
+Distance distance(std::span<const float> a, std::span<const float> b, std::span<const float> importance,
+                  Backend backend);
+
 // Every registered type decodes. `weights` has room for exactly the weights in `blocks`.
 void decode(const TensorType& type, std::span<const std::byte> blocks, std::span<float> weights, Backend backend);
 

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "apps/common/program.h"
-#include "lib/common/saved_text.h"
+#include "lib/common/text.h"
 
 namespace quantlane {
 namespace {

@@ -72,6 +72,9 @@ void Planning::add_importance(PlanOptions& plan, std::span<const std::filesystem
 // The survey also refuses faulty rules, keys and layers, and does so here before any calibration.
 void Planning::check_presets_matter(const PlanOptions& plan, const Recipe& recipe) const {
     const Options& options = *options_;
+    if (!plan.has_rules() && !options.calibration_text) {
+        return;
+    }
     const Survey survey(*source_, plan);
     const auto is_ruled = [](const SurveyedTensor& tensor) { return tensor.demand.has_value(); };
     const auto is_open = [](const SurveyedTensor& tensor) { return !tensor.demand && !tensor.reason_to_keep; };

@@ -87,10 +87,15 @@ struct TQ1_0 : Ternary {
     static constexpr std::array<int, 5> powers_of_three{1, 3, 9, 27, 81};
 
     template <class Ints>
+    QUANTLANE_INLINE static Ints trit_of(Ints fraction, Ints power_of_three) {
+        const Ints rest = (fraction * power_of_three) & 255;
+        return ((rest + rest + rest) >> 8) - 1;
+    }
+
+    template <class Ints>
     QUANTLANE_INLINE static Ints read_trit(const Ints* words, int index) {
         const Place place = place_of(index);
-        const Ints rest = (read_field<fractions>(words, place.byte) * in_memory<powers_of_three>[place.digit]) & 255;
-        return ((rest + rest + rest) >> 8) - 1;
+        return trit_of<Ints>(read_field<fractions>(words, place.byte), in_memory<powers_of_three>[place.digit]);
     }
 };
 

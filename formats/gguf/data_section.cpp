@@ -58,7 +58,9 @@ private:
                 by_offset_.push_back(&tensor);
             }
         }
-        std::ranges::stable_sort(by_offset_, {}, &ListedTensor::offset);
+        if (!std::ranges::is_sorted(by_offset_, {}, &ListedTensor::offset)) {
+            std::ranges::stable_sort(by_offset_, {}, &ListedTensor::offset);
+        }
     }
 
     [[nodiscard]] std::map<std::uint32_t, std::vector<TensorSpan>> spans_by_id() const {

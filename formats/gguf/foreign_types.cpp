@@ -76,6 +76,15 @@ constexpr std::array table{
 };
 // clang-format on
 
+// Every tensor's type is looked up, and nearly always has an id that is not in the table.
+constexpr auto has_id = [] {
+    std::array<bool, 400> found{};
+    for (const ForeignType& row : table) {
+        found.at(row.type.id) = true;
+    }
+    return found;
+}();
+
 }  // namespace
 
 std::span<const ForeignType> foreign_types() {
@@ -83,8 +92,10 @@ std::span<const ForeignType> foreign_types() {
 }
 
 const ForeignType* foreign_type(const TensorType& type) {
-    const auto* const found =
-        std::ranges::find_if(table, [&](const ForeignType& row) { return row.type.id == type.id && row.type == type; });
+    if (type.id >= has_id.size() || !has_id[type.id]) {
+        return nullptr;
+    }
+    const auto* const found = std::ranges::find(table, type, &ForeignType::type);
     return found == table.end() ? nullptr : &*found;
 }
 

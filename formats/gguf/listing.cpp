@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
 
 #include "formats/file_cursor.h"
 #include "formats/gguf/data_section.h"
 #include "formats/gguf/limits.h"
 #include "formats/gguf/values.h"
+#include "formats/string_index.h"
 #include "formats/wrong_format.h"
 
 namespace quantlane {
@@ -58,18 +58,19 @@ public:
     }
 
 private:
-    using Names = std::unordered_set<std::string>;
-
     void take_metadata(std::vector<MetadataEntry>& entries) {
-        Names seen;
+        std::vector<std::string> keys;
+        keys.reserve(listing_->declared_keys);  // `seen` points into it.
+        entries.reserve(listing_->declared_keys);
+        StringIndex seen(listing_->declared_keys);
         for (std::uint64_t number = 1; number <= listing_->declared_keys; ++number) {
             cursor_->enter("the metadata");
             MetadataEntry entry{take_name(), {}, {}};
-            const bool fresh = is_fresh(entry.key, seen);
+            const bool fresh = is_fresh(keys.emplace_back(entry.key), seen);
             if (entry.key.empty()) {
                 listing_->add_damage(cursor_->fault(fmt::format("key number {} is empty", number)));
             }
-            cursor_->enter("key " + entry.key);
+            cursor_->enter("key ", entry.key);
             entry.type = take_value_type();
             copy_values(entry.type, 1, entry.bytes, 0);
             const auto head = gguf::array_head(&entry);
@@ -82,19 +83,20 @@ private:
     }
 
     void take_descriptors() {
-        Names seen;
+        listing_->tensors.reserve(listing_->declared_tensors);  // `seen` points into it.
+        StringIndex seen(listing_->declared_tensors);
         std::uint64_t name_bytes = 0;
+        cursor_->enter("the tensor list");
         for (std::uint64_t i = 0; i < listing_->declared_tensors; ++i) {
-            cursor_->enter("the tensor list");
             ListedTensor tensor;
             tensor.name = take_name();
             name_bytes = at_most(name_bytes + tensor.name.size(), gguf::max_bytes_of_tensor_names, "bytes of names");
-            is_fresh(tensor.name, seen);
-            cursor_->enter("the description of tensor " + tensor.name);
+            cursor_->enter("the description of tensor ", tensor.name);
             tensor.shape = take_shape();
             tensor.type_id = take_number<std::uint32_t>();
             tensor.offset = at_most(take_number<std::uint64_t>(), gguf::max_offset, "bytes of offset");
-            listing_->tensors.push_back(std::move(tensor));
+            cursor_->enter("the tensor list");
+            is_fresh(listing_->tensors.emplace_back(std::move(tensor)).name, seen);
         }
     }
 
@@ -122,8 +124,8 @@ private:
         return std::string(cursor_->take(at_most(take_size(), gguf::max_name_bytes, "bytes for a name")));
     }
 
-    bool is_fresh(const std::string& name, Names& seen) {
-        const bool fresh = seen.insert(name).second;
+    bool is_fresh(const std::string& name, StringIndex& seen) {
+        const bool fresh = seen.add_new(name);
         if (!fresh) {
             listing_->add_damage(cursor_->fault(name + " occurs twice"));
         }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace quantlane {
 
@@ -38,5 +40,11 @@ private:
 
 // True if both exist and are one file, also through a hard or symbolic link.
 bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
+std::vector<std::filesystem::path> paths_of(const auto& files) {
+    std::vector<std::filesystem::path> paths(files.size());
+    std::ranges::transform(files, paths.begin(), &InputFile::path);
+    return paths;
+}
 
 }  // namespace quantlane

@@ -109,6 +109,8 @@ void OutputFile::create(Staging staging, std::span<const fs::path> inputs) {
         // A copy, so that commit() can check the close and still hold the lock.
         descriptor_ = os::duplicate(work_->descriptor());
         require(descriptor_ >= 0, "open");
+        const std::optional<os::Status> found = os::status_of(descriptor_);
+        has_earlier_bytes_ = !found || found->size > 0;
         return;
     }
     descriptor_ = staging == Staging::named ? -1 : os::create_unnamed(folder_);

@@ -50,6 +50,7 @@ public:
     [[nodiscard]] std::filesystem::path staged_path() const;
 
     [[nodiscard]] bool is_resumable() const { return work_ != nullptr; }
+    [[nodiscard]] bool has_earlier_bytes() const { return has_earlier_bytes_; }
 
     // What the file will take of the disk, beyond what it has.
     [[nodiscard]] std::uint64_t space_needed() const;
@@ -77,6 +78,7 @@ private:
     std::atomic<std::uint64_t> written_ = 0;
     std::optional<std::uint64_t> written_at_sync_;
     int descriptor_ = -1;
+    bool has_earlier_bytes_ = false;
 };
 
 }  // namespace quantlane

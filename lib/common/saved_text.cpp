@@ -1,18 +1,10 @@
 #include "lib/common/saved_text.h"
 
-#include <algorithm>
-#include <cctype>
 #include <system_error>
 
 #include "formats/error.h"
 
 namespace quantlane {
-
-std::string lower_case(std::string_view text) {
-    std::string lower(text);
-    std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    return lower;
-}
 
 std::string_view without_byte_order_mark(std::string_view text) {
     constexpr std::string_view mark = "\xEF\xBB\xBF";

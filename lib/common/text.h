@@ -12,11 +12,20 @@ namespace quantlane {
 
 inline constexpr std::string_view blanks = " \t\r\n\v\f";
 
+// The ASCII letters of the alphabet that starts with `from` become those of the one that starts with `to`.
+inline std::string with_alphabet(std::string_view text, char from, char to) {
+    std::string changed(text);
+    std::ranges::transform(changed, changed.begin(),
+                           [=](char c) { return c >= from && c < from + 26 ? static_cast<char>(c - from + to) : c; });
+    return changed;
+}
+
 inline std::string upper_case(std::string_view text) {
-    std::string upper(text);
-    std::ranges::transform(upper, upper.begin(),
-                           [](char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; });
-    return upper;
+    return with_alphabet(text, 'a', 'A');
+}
+
+inline std::string lower_case(std::string_view text) {
+    return with_alphabet(text, 'A', 'a');
 }
 
 inline std::string_view trimmed(std::string_view text) {

@@ -8,7 +8,9 @@
 #include <numeric>
 
 #include "formats/error.h"
+#include "formats/gguf/alignment.h"
 #include "formats/gguf/reader.h"
+#include "formats/io/joined_writes.h"
 #include "formats/io/output_file.h"
 #include "lib/pipeline/buffer.h"
 #include "lib/pipeline/checksum.h"
@@ -20,22 +22,33 @@ namespace {
 
 using TensorHashes = std::vector<std::atomic<std::uint64_t>>;
 
-// Has `fill` fetch each slab, given its tensor and its offset in that, and returns the hashes of what it fetched.
-TensorHashes hash_tensors(std::span<const TensorInfo> tensors,
-                          const std::function<void(std::size_t, std::uint64_t, std::span<std::byte>)>& fill) {
+using Fetch = std::function<void(ReadAhead&, std::size_t tensor, std::uint64_t offset, std::span<std::byte>)>;
+
+// Fetches each slab of the shard, and writes it to `output` if that is given. Returns the hashes of what it fetched.
+TensorHashes pass_tensors(const Shard& shard, const Fetch& fetch, OutputFile* output = nullptr) {
     Slabs slabs;
-    for (const TensorInfo& tensor : tensors) {
+    for (const TensorInfo& tensor : shard.tensors) {
         slabs.add_tensor(tensor.weights());
     }
-    TensorHashes hashes(tensors.size());
-    run_in_parallel(slabs.size(), default_threads(), [&](Jobs& jobs) {
+    const std::uint32_t alignment = alignment_of(shard.metadata);
+    TensorHashes hashes(shard.tensors.size());
+    run_in_parallel(slabs.as_jobs(), default_threads(), [&](Jobs& jobs) {
         Buffer buffer;
+        ReadAhead ahead;
+        JoinedWrites writes([&](std::uint64_t offset, auto bytes) { output->write(offset, bytes); });
         while (const auto job = jobs.take()) {
             const SlabRange range = slabs[*job];
-            const TensorType& type = *tensors[range.tensor].type;
-            fill(range.tensor, type.bytes_for(range.first_weight), buffer.resize(type.bytes_for(range.weights)));
-            hashes[range.tensor] += hash_slabs(type, range.first_weight, buffer.bytes());
+            const TensorInfo& tensor = shard.tensors[range.tensor];
+            const std::span bytes = buffer.resize(tensor.type->bytes_for(range.weights));
+            fetch(ahead, range.tensor, tensor.type->bytes_for(range.first_weight), bytes);
+            hashes[range.tensor] += hash_slabs(*tensor.type, range.first_weight, bytes);
+            if (output != nullptr) {
+                const bool is_whole = bytes.size() == tensor.bytes();
+                writes.write(range.offset_in_file(tensor), bytes,
+                             is_whole ? align_up(bytes.size(), alignment) - bytes.size() : 0);
+            }
         }
+        writes.flush();
     });
     return hashes;
 }
@@ -56,18 +69,19 @@ void copy_and_verify(const Source& source, const Shard& shard, OutputFile& outpu
                      "nothing was changed; check the disk and the memory, then run this again");
     };
     output.write(0, shard.layout.header);
-    const TensorHashes written = hash_tensors(shard.tensors, [&](std::size_t tensor, std::uint64_t offset, auto bytes) {
-        source.read(shard.first_tensor + tensor, offset, bytes);
-        output.write(shard.tensors[tensor].offset + offset, bytes);
-    });
+    const auto from_source = [&](ReadAhead& ahead, std::size_t tensor, std::uint64_t offset, auto bytes) {
+        source.read_on(ahead, shard.first_tensor + tensor, offset, bytes);
+    };
+    const TensorHashes written = pass_tensors(shard, from_source, &output);
 
     const InputFile file(output.staged_path());
     if (!has_header_of(file, shard)) {
         throw mismatch("the header");
     }
-    const TensorHashes found = hash_tensors(shard.tensors, [&](std::size_t tensor, std::uint64_t offset, auto bytes) {
-        file.read(shard.tensors[tensor].offset + offset, bytes);
-    });
+    const TensorHashes found =
+        pass_tensors(shard, [&](ReadAhead& ahead, std::size_t tensor, std::uint64_t offset, auto bytes) {
+            ahead.read(file, shard.tensors[tensor].offset + offset, bytes);
+        });
     for (std::size_t i = 0; i < found.size(); ++i) {
         if (found[i] != written[i]) {
             throw mismatch("tensor " + shard.tensors[i].name);

@@ -76,7 +76,7 @@ std::string manifest_line(const DigestLine& line, const std::filesystem::path& f
 Manifest::Manifest(const std::filesystem::path& path) : path_(path) {
     const std::string text = as_utf8(checkpoint::Folder({}).read_bytes(path), path);
     std::size_t number = 0;
-    for (std::string_view line : split(text, '\n')) {
+    for (std::string_view line : split(text, line_end_of(text))) {
         ++number;
         if (line.empty() || line.starts_with('#')) {
             continue;

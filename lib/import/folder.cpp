@@ -7,6 +7,7 @@
 #include "formats/error.h"
 #include "formats/wrong_format.h"
 #include "lib/common/saved_text.h"
+#include "lib/common/text.h"
 
 namespace quantlane::checkpoint {
 

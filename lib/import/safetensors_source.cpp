@@ -90,12 +90,7 @@ SafetensorsSource::SafetensorsSource(const std::filesystem::path& path) {
 }
 
 std::vector<std::filesystem::path> SafetensorsSource::files() const {
-    std::vector<std::filesystem::path> paths;
-    paths.reserve(files_.size());
-    for (const InputFile& file : files_) {
-        paths.push_back(file.path());
-    }
-    return paths;
+    return paths_of(files_);
 }
 
 std::vector<std::string> SafetensorsSource::notices() const {

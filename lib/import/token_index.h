@@ -5,9 +5,9 @@
 #include <span>
 #include <string_view>
 
+#include "formats/string_index.h"
 #include "lib/import/folder.h"
 #include "lib/import/vocabulary.h"
-#include "lib/vocab/string_index.h"
 
 namespace quantlane::checkpoint {
 
@@ -19,12 +19,12 @@ public:
 
     [[nodiscard]] std::size_t size() const { return texts_.size(); }
     [[nodiscard]] std::optional<std::uint32_t> find(std::string_view text) const {
-        const vocab::TokenId id = texts_.find(text);
-        return text.empty() || id == vocab::no_token ? std::nullopt : std::optional(id);
+        const StringIndex::Number id = texts_.find(text);
+        return text.empty() || id == StringIndex::absent ? std::nullopt : std::optional(id);
     }
 
 private:
-    vocab::StringIndex texts_;
+    StringIndex texts_;
 };
 
 }  // namespace quantlane::checkpoint

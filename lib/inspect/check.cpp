@@ -11,12 +11,13 @@ namespace quantlane {
 namespace {
 
 // Neither stops llama.cpp from loading a model.
-void check_file_end(const GgufListing& listing, std::vector<Finding>& findings) {
+void check_file_end(const GgufListing& listing, std::span<const InspectedTensor> tensors,
+                    std::vector<Finding>& findings) {
     if (!listing.damage.empty() || !listing.data_start || !listing.file_size) {
         return;
     }
     std::uint64_t end = *listing.data_start;
-    for (const ListedTensor& tensor : listing.tensors) {
+    for (const ListedTensor& tensor : tensors) {
         if (!tensor.size) {
             return;
         }
@@ -26,7 +27,7 @@ void check_file_end(const GgufListing& listing, std::vector<Finding>& findings) 
         findings.push_back(
             {Severity::warning, "file_end",
              fmt::format("{}: {} bytes at the end belong to no tensor", listing.name, *listing.file_size - end)});
-    } else if (*listing.file_size < end && !listing.tensors.empty()) {
+    } else if (*listing.file_size < end && !tensors.empty()) {
         findings.push_back({Severity::warning, "file_end",
                             listing.name + ": the last tensor lacks its padding, which some programs need"});
     }
@@ -42,17 +43,16 @@ void check_structure(const InspectedModel& model, std::vector<Finding>& findings
         findings.push_back({all_named ? Severity::warning : Severity::fault, "not_decoded", cause.what()});
     }
     for (const GgufPart& part : model.parts()) {
-        check_file_end(part.listing, findings);
+        check_file_end(part.listing, model.tensors_of(part), findings);
     }
 }
 
-void check_for_llama(const InspectedModel& model, const std::vector<std::string>& broken_rules,
-                     std::vector<Finding>& findings) {
-    for (const std::string& rule : broken_rules) {
+void check_for_llama(const InspectedModel& model, const LlamaObjections& objections, std::vector<Finding>& findings) {
+    for (const std::string& rule : objections.broken_rules) {
         findings.push_back(
             {Severity::fault, "llama_rule", fmt::format("{}: llama.cpp refuses it: {}", model.name(), rule)});
     }
-    if (const auto gap = gap_in_layers(model)) {
+    if (const auto& gap = objections.gap_in_layers) {
         findings.push_back({Severity::warning, "layer_gap", fmt::format("{}: {}", model.name(), *gap)});
     }
     const bool quantized = std::ranges::any_of(
@@ -74,13 +74,13 @@ CheckReport check_model(const InspectedModel& model, int threads) {
     model.require_data();
     CheckReport report;
     check_structure(model, report.findings);
-    const std::vector<std::string> llama_rules = broken_llama_rules(model);
+    const LlamaObjections objections = llama_objections_to(model);
     if (is_meant_for_llama(model)) {
-        check_for_llama(model, llama_rules, report.findings);
+        check_for_llama(model, objections, report.findings);
     }
     const std::uint64_t faults_in_header = report.count(Severity::fault);
     check_data(model, threads, report);
-    report.runtimes = judge_runtimes(model, llama_rules);
+    report.runtimes = judge_runtimes(model, objections);
     for (RuntimeVerdict& verdict : report.runtimes) {
         if (verdict.loads != Loads::no && report.count(Severity::fault) > faults_in_header) {
             verdict.reasons.emplace_back("but it would compute with the faulty weights");

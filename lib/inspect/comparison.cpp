@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
+
+#include "formats/string_index.h"
 
 namespace quantlane {
 namespace {
@@ -13,17 +14,22 @@ namespace {
 template <class Item, class Name>
 std::vector<std::pair<const Item*, const Item*>> pair_by_name(const std::vector<Item>& a, const std::vector<Item>& b,
                                                               Name name) {
-    std::unordered_map<std::string_view, const Item*> unpaired;
+    StringIndex in_b(b.size());
+    std::vector<bool> unpaired(b.size());
     for (const Item& item : b) {
-        unpaired.emplace(item.*name, &item);
+        unpaired[in_b.add(item.*name)] = true;
     }
     std::vector<std::pair<const Item*, const Item*>> pairs;
     for (const Item& item : a) {
-        const auto namesake = unpaired.extract(item.*name);
-        pairs.emplace_back(&item, namesake ? namesake.mapped() : nullptr);
+        const StringIndex::Number namesake = in_b.find(item.*name);
+        const bool pairs_up = namesake != StringIndex::absent && unpaired[namesake];
+        pairs.emplace_back(&item, pairs_up ? &b[namesake] : nullptr);
+        if (pairs_up) {
+            unpaired[namesake] = false;
+        }
     }
     for (const Item& item : b) {
-        if (unpaired.contains(item.*name)) {
+        if (unpaired[in_b.find(item.*name)]) {
             pairs.emplace_back(nullptr, &item);
         }
     }

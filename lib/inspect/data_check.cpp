@@ -36,10 +36,8 @@ bool is_blank(std::span<const std::byte> bytes) {
 
 // The first block nearly always settles it.
 bool has_life(TensorReader& reader, const TensorType& type, std::span<const std::byte> blocks) {
-    const auto lives = [&](std::span<const std::byte> some) {
-        return std::ranges::any_of(reader.doubles(type, some), [](double weight) { return weight != 0; });
-    };
-    return lives(blocks.first(type.block_bytes)) || lives(blocks);
+    const auto lives = [](auto weights) { return std::ranges::any_of(weights, [](auto each) { return each != 0; }); };
+    return lives(reader.floats(type, blocks.first(type.block_bytes))) || lives(reader.doubles(type, blocks));
 }
 
 Health examine(TensorReader& reader, const InspectedTensor& tensor, const Stretch& stretch) {
@@ -68,7 +66,10 @@ public:
         if (not_finite.blocks > 0) {
             add(Severity::fault, "not_finite", not_finite, describe_not_finite(not_finite.first_block));
         }
-        add(Severity::fault, "illegal_code", illegal, fmt::format("holds a code that {} forbids", tensor_->type->name));
+        if (illegal.blocks > 0) {
+            add(Severity::fault, "illegal_code", illegal,
+                fmt::format("holds a code that {} forbids", tensor_->type->name));
+        }
         add(Severity::warning, "unsafe_code", unsafe, "holds the code -128, which some runtimes misread");
         if (health.alive) {
             add(Severity::warning, "blank", health.blank, "starts a run of zero bytes, as an unfinished copy leaves");
@@ -121,11 +122,12 @@ private:
 void check_data(const InspectedModel& model, int threads, CheckReport& report) {
     const std::vector<InspectedTensor>& tensors = model.tensors();
     std::vector<Stretch> stretches;
+    stretches.reserve(tensors.size());
     for (std::size_t i = 0; i < tensors.size(); ++i) {
         add_stretches(i, tensors[i].decodable ? tensors[i].weights() : 0, stretches);
     }
     std::vector<Health> results(stretches.size());
-    run_in_parallel(stretches.size(), threads, [&](Jobs& jobs) {
+    run_in_parallel(as_jobs(stretches), threads, [&](Jobs& jobs) {
         TensorReader reader(model);
         while (const auto job = jobs.take()) {
             results[*job] = examine(reader, tensors[stretches[*job].tensor], stretches[*job]);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "formats/gguf/foreign_types.h"
 #include "formats/gguf/values.h"
@@ -24,18 +25,19 @@ InspectedModel::InspectedModel(const std::filesystem::path& path, StringLists li
         parts_ = std::move(found.parts);
         damage_ = std::move(found.faults);
     }
+    tensors_.reserve(parts_.front().listing.tensors.size());
     for (std::size_t index = 0; index < parts_.size(); ++index) {
         add_part(index);
     }
 }
 
 void InspectedModel::add_part(std::size_t index) {
-    const GgufListing& part = parts_[index].listing;
+    GgufListing& part = parts_[index].listing;
     damage_.insert(damage_.end(), part.damage.begin(), part.damage.end());
     unsupported_.insert(unsupported_.end(), part.unsupported.begin(), part.unsupported.end());
     std::set<std::string_view> unswappable;
-    for (const ListedTensor& listed : part.tensors) {
-        InspectedTensor& tensor = tensors_.emplace_back(InspectedTensor{listed, index});
+    for (ListedTensor& listed : std::exchange(part.tensors, {})) {
+        InspectedTensor& tensor = tensors_.emplace_back(InspectedTensor{std::move(listed), index});
         if (tensor.decodable && part.big_endian && !has_big_endian_form(*tensor.type)) {
             tensor.decodable = false;
             if (unswappable.insert(tensor.type->name).second) {
@@ -46,6 +48,13 @@ void InspectedModel::add_part(std::size_t index) {
             }
         }
     }
+}
+
+std::span<const InspectedTensor> InspectedModel::tensors_of(const GgufPart& part) const {
+    const auto is_before = [&](const InspectedTensor& tensor) { return &parts_[tensor.part] < &part; };
+    const auto is_within = [&](const InspectedTensor& tensor) { return &parts_[tensor.part] == &part; };
+    const auto first = std::partition_point(tensors_.begin(), tensors_.end(), is_before);
+    return {first, std::partition_point(first, tensors_.end(), is_within)};
 }
 
 std::optional<std::uint64_t> InspectedModel::array_length(const std::string& key) const {
@@ -91,10 +100,10 @@ const InspectedTensor& InspectedModel::decodable_tensor(std::string_view tensor_
     throw Error(name(), fmt::format("has no tensor named {}", tensor_name), "list the names with --tensors");
 }
 
-void InspectedModel::read(const InspectedTensor& tensor, std::uint64_t first_weight,
-                          std::span<std::byte> blocks) const {
+void InspectedModel::read(const InspectedTensor& tensor, std::uint64_t first_weight, std::span<std::byte> blocks,
+                          ReadAhead& ahead) const {
     const GgufPart& part = parts_[tensor.part];
-    part.file->read(tensor.offset + tensor.type->bytes_for(first_weight), blocks);
+    ahead.read(*part.file, tensor.offset + tensor.type->bytes_for(first_weight), blocks);
     if (part.listing.big_endian) {
         swap_byte_order(*tensor.type, blocks);
     }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/io/read_ahead.h"
 #include "lib/source/gguf_parts.h"
 
 namespace quantlane {
@@ -35,9 +36,11 @@ public:
     // Of an array, whether it was kept or counted.
     [[nodiscard]] std::optional<std::uint64_t> array_length(const std::string& key) const;
 
+    // Their listings have handed their tensors over to this.
     [[nodiscard]] const std::vector<GgufPart>& parts() const { return parts_; }
     [[nodiscard]] std::vector<std::filesystem::path> files() const;
     [[nodiscard]] const std::vector<InspectedTensor>& tensors() const { return tensors_; }
+    [[nodiscard]] std::span<const InspectedTensor> tensors_of(const GgufPart& part) const;
 
     // As in GgufListing, for all the parts.
     [[nodiscard]] const std::vector<Error>& damage() const { return damage_; }
@@ -50,7 +53,8 @@ public:
     [[nodiscard]] const InspectedTensor& decodable_tensor(std::string_view tensor_name) const;
 
     // Fills `blocks` with those from `first_weight` on of a decodable tensor, little-endian. Safe on many threads.
-    void read(const InspectedTensor& tensor, std::uint64_t first_weight, std::span<std::byte> blocks) const;
+    void read(const InspectedTensor& tensor, std::uint64_t first_weight, std::span<std::byte> blocks,
+              ReadAhead& ahead) const;
 
 private:
     void add_part(std::size_t index);

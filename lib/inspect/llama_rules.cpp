@@ -6,11 +6,10 @@
 #include <array>
 #include <bit>
 #include <map>
-#include <set>
-#include <unordered_map>
 #include <utility>
 
 #include "formats/gguf/values.h"
+#include "formats/string_index.h"
 #include "lib/inspect/file_kind.h"
 #include "lib/inspect/tensor_place.h"
 #include "lib/plan/architecture.h"
@@ -69,7 +68,7 @@ std::vector<std::string> broken_vocabulary_rules(const InspectedModel& model) {
 
 class RuleBook {
 public:
-    void check(const GgufListing& listing) {
+    void check(const GgufListing& listing, std::span<const InspectedTensor> tensors) {
         if (listing.version == 1) {
             note("the file", "has version 1, not 2 or 3");
         }
@@ -77,8 +76,8 @@ public:
             note(keys::alignment, "is not a power of two");
         }
         check_keys(listing.metadata);
-        check_tensors(listing);
-        check_offsets(listing);
+        check_tensors(tensors);
+        check_offsets(listing, tensors);
     }
 
     // What every architecture needs.
@@ -137,15 +136,15 @@ private:
         }
     }
 
-    void check_tensors(const GgufListing& listing) {
-        std::unordered_map<std::string_view, std::string_view> by_c_string;
-        for (const ListedTensor& tensor : listing.tensors) {
+    void check_tensors(std::span<const InspectedTensor> tensors) {
+        StringIndex c_strings(tensors.size());
+        for (const ListedTensor& tensor : tensors) {
             const auto offends = [&](const std::string& rule) { note("tensor " + tensor.name, rule); };
             if (tensor.name.size() > longest_ggml_name) {
                 offends(fmt::format("has a name of more than {} bytes", longest_ggml_name));
             }
             const std::string_view name = tensor.name;
-            if (by_c_string.emplace(name.substr(0, name.find('\0')), name).first->second != name) {
+            if (tensors[c_strings.add(name.substr(0, name.find('\0')))].name != name) {
                 offends("has another's name, up to a NUL byte");
             }
             if (tensor.shape.size() > most_ggml_dimensions) {
@@ -158,9 +157,9 @@ private:
     }
 
     // Only the first wrong offset counts, since it moves all the later ones.
-    void check_offsets(const GgufListing& listing) {
+    void check_offsets(const GgufListing& listing, std::span<const InspectedTensor> tensors) {
         std::optional<std::uint64_t> expected = listing.data_start;
-        for (const ListedTensor& tensor : listing.tensors) {
+        for (const ListedTensor& tensor : tensors) {
             if (expected && tensor.offset != *expected) {
                 note("tensor " + tensor.name, "does not start where the one listed before it ends");
                 return;
@@ -174,12 +173,10 @@ private:
     std::map<std::string, std::pair<std::string, std::size_t>> offenders_;  // By rule: the first, and how many.
 };
 
-}  // namespace
-
 std::vector<std::string> broken_llama_rules(const InspectedModel& model) {
     RuleBook book;
     for (const GgufPart& part : model.parts()) {
-        book.check(part.listing);
+        book.check(part.listing, model.tensors_of(part));
     }
     if (is_whole_model(model)) {
         book.check_model(model);
@@ -196,12 +193,13 @@ std::optional<std::string> gap_in_layers(const InspectedModel& model) {
     if (!is_whole_model(model) || !blocks) {
         return std::nullopt;
     }
-    std::map<std::uint64_t, std::set<std::string>> roles_by_layer;
-    std::map<std::string, std::uint64_t> layers_with_role;
+    std::vector<std::string> names;
+    names.reserve(model.tensors().size());  // `roles` points into it.
+    StringIndex roles(model.tensors().size());
+    std::map<std::uint64_t, std::vector<StringIndex::Number>> roles_by_layer;
     for (const InspectedTensor& tensor : model.tensors()) {
         if (const auto layer = block_of(tensor.name); layer && layer < blocks) {
-            const std::string role = TensorPlace(tensor.name).role;
-            layers_with_role[role] += roles_by_layer[*layer].insert(role).second ? 1 : 0;
+            roles_by_layer[*layer].push_back(roles.add(names.emplace_back(TensorPlace(tensor.name).role)));
         }
     }
     for (std::uint64_t layer = 0; layer < *blocks && !roles_by_layer.empty(); ++layer) {
@@ -209,18 +207,35 @@ std::optional<std::string> gap_in_layers(const InspectedModel& model) {
             return fmt::format("layer {} of {} has no tensors", layer, *blocks);
         }
     }
-    for (const auto& [layer, roles] : roles_by_layer) {
+    std::vector<std::uint64_t> layers_with_role(roles.size());
+    std::vector<StringIndex::Number> common_roles;
+    for (auto& [layer, held] : roles_by_layer) {
+        std::ranges::sort(held);
+        held.erase(std::unique(held.begin(), held.end()), held.end());
+        for (const StringIndex::Number role : held) {
+            if (++layers_with_role[role] + 1 == *blocks) {
+                common_roles.push_back(role);
+            }
+        }
+    }
+    for (const auto& [layer, held] : roles_by_layer) {
         // A layer with a role of its own is of another kind, as the dense one before layers of experts is.
-        if (std::ranges::any_of(roles, [&](const std::string& role) { return layers_with_role[role] == 1; })) {
+        if (std::ranges::any_of(held, [&](StringIndex::Number role) { return layers_with_role[role] == 1; })) {
             continue;
         }
-        for (const auto& [role, count] : layers_with_role) {
-            if (count + 1 == *blocks && !roles.contains(role)) {
-                return fmt::format("layer {} lacks {}, which every other layer has", layer, role);
+        for (const StringIndex::Number role : common_roles) {
+            if (!std::ranges::binary_search(held, role)) {
+                return fmt::format("layer {} lacks {}, which every other layer has", layer, roles[role]);
             }
         }
     }
     return std::nullopt;
+}
+
+}  // namespace
+
+LlamaObjections llama_objections_to(const InspectedModel& model) {
+    return {broken_llama_rules(model), gap_in_layers(model)};
 }
 
 }  // namespace quantlane

@@ -8,11 +8,16 @@
 
 namespace quantlane {
 
-// Where the file breaks a rule of llama.cpp's loader that a sound GGUF file need not keep. A rule is listed once, with
-// its first offender. The model's string lists must have been kept.
-std::vector<std::string> broken_llama_rules(const InspectedModel& model);
+struct LlamaObjections {
+    // Where the file breaks a rule of llama.cpp's loader that a sound GGUF file need not keep. A rule is listed once,
+    // with its first offender.
+    std::vector<std::string> broken_rules;
 
-// The first layer that seems to lack a tensor. It is no proof: a few architectures leave out tensors or whole layers.
-std::optional<std::string> gap_in_layers(const InspectedModel& model);
+    // The first layer that seems to lack a tensor. It is no proof: a few architectures leave out tensors or layers.
+    std::optional<std::string> gap_in_layers;
+};
+
+// The model's string lists must have been kept.
+LlamaObjections llama_objections_to(const InspectedModel& model);
 
 }  // namespace quantlane

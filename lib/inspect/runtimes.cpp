@@ -10,7 +10,6 @@
 #include "formats/gguf/foreign_types.h"
 #include "formats/gguf/values.h"
 #include "lib/inspect/file_kind.h"
-#include "lib/inspect/llama_rules.h"
 #include "lib/plan/architecture.h"
 #include "lib/source/diffusion_families.h"
 
@@ -66,15 +65,15 @@ RuntimeVerdict verdict_from(std::string_view runtime, Reasons obstacles, std::st
                          : RuntimeVerdict{std::string(runtime), Loads::perhaps, {std::string(doubt)}};
 }
 
-RuntimeVerdict judge_llama(const InspectedModel& model, const Reasons& broken_rules) {
+RuntimeVerdict judge_llama(const InspectedModel& model, const LlamaObjections& objections) {
     Reasons reasons = stock_obstacles(model, last_id_of_llama);
     const std::string architecture = stated_architecture(model.metadata());
     if (!is_meant_for_llama(model)) {
         reasons.push_back(architecture.empty() ? "the file states no architecture"
                                                : "it does not know the architecture " + architecture);
     }
-    std::ranges::copy(broken_rules, std::back_inserter(reasons));
-    RuntimeVerdict verdict = verdict_from("llama.cpp 9222", std::move(reasons), gap_in_layers(model).value_or(""));
+    std::ranges::copy(objections.broken_rules, std::back_inserter(reasons));
+    RuntimeVerdict verdict = verdict_from("llama.cpp 9222", std::move(reasons), objections.gap_in_layers.value_or(""));
     if (const ContentKind kind = kind_of(model); verdict.loads == Loads::yes && kind != ContentKind::model) {
         verdict.reasons.push_back(fmt::format("as {}, not as a model", name_of(kind)));
     }
@@ -148,8 +147,8 @@ bool is_meant_for_llama(const InspectedModel& model) {
            is_known_architecture(stated_architecture(model.metadata()));
 }
 
-std::vector<RuntimeVerdict> judge_runtimes(const InspectedModel& model, const std::vector<std::string>& llama_rules) {
-    std::vector<RuntimeVerdict> verdicts{judge_llama(model, llama_rules)};
+std::vector<RuntimeVerdict> judge_runtimes(const InspectedModel& model, const LlamaObjections& objections) {
+    std::vector<RuntimeVerdict> verdicts{judge_llama(model, objections)};
     if (const ContentKind kind = kind_of(model); kind == ContentKind::diffusion_model || kind == ContentKind::unknown) {
         verdicts.push_back(judge_stable_diffusion(model));
         verdicts.push_back(judge_comfy(model));

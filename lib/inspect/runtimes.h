@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/inspect/inspected_model.h"
+#include "lib/inspect/llama_rules.h"
 
 namespace quantlane {
 
@@ -17,9 +18,8 @@ struct RuntimeVerdict {
     std::vector<std::string> reasons;
 };
 
-// llama.cpp, the diffusion runtimes if the file may be theirs, and each fork whose types it holds. `llama_rules` are
-// those that the model breaks.
-std::vector<RuntimeVerdict> judge_runtimes(const InspectedModel& model, const std::vector<std::string>& llama_rules);
+// llama.cpp, the diffusion runtimes if the file may be theirs, and each fork whose types it holds.
+std::vector<RuntimeVerdict> judge_runtimes(const InspectedModel& model, const LlamaObjections& objections);
 
 // If so, breaking llama.cpp's rules is a fault.
 bool is_meant_for_llama(const InspectedModel& model);

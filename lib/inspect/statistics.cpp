@@ -1,14 +1,34 @@
 #include "lib/inspect/statistics.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <iterator>
 #include <limits>
+#include <numeric>
 
 #include "lib/inspect/tensor_reader.h"
 #include "lib/pipeline/parallel.h"
 
 namespace quantlane {
 namespace {
+
+constexpr std::size_t statistics_run = 2048;  // As doubles, these weights stay in the L1 cache.
+constexpr std::size_t statistics_chains = 4;  // With one, each addition would wait for the last.
+
+// Calls visit(chain, weight). The chains are fixed, so the sums do not depend on the compiler's vectors.
+void in_chains(std::span<const double> weights, const auto& visit) {
+    std::size_t first = 0;
+    for (; first + statistics_chains <= weights.size(); first += statistics_chains) {
+#pragma omp simd
+        for (std::size_t chain = 0; chain < statistics_chains; ++chain) {
+            visit(chain, weights[first + chain]);
+        }
+    }
+    for (; first < weights.size(); ++first) {
+        visit(0, weights[first]);
+    }
+}
 
 // The first pass.
 struct Extent {
@@ -19,19 +39,22 @@ struct Extent {
     std::uint64_t zeros = 0;
 
     void add(std::span<const double> weights) {
-        double low = minimum;
-        double high = maximum;
-        double total = 0;
-        double zero_count = 0;
-#pragma omp simd reduction(min : low) reduction(max : high) reduction(+ : total, zero_count) simdlen(4)
-        for (std::size_t i = 0; i < weights.size(); ++i) {  // NOLINT(modernize-loop-convert): for the pragma.
-            const double weight = weights[i];
-            low = low < weight ? low : weight;
-            high = high > weight ? high : weight;
-            total += weight;
-            zero_count += weight == 0 ? 1.0 : 0.0;
+        std::array<double, statistics_chains> low{};
+        std::array<double, statistics_chains> high{};
+        std::array<double, statistics_chains> total{};
+        std::array<double, statistics_chains> zero_count{};
+        low.fill(minimum);
+        high.fill(maximum);
+        in_chains(weights, [&](std::size_t chain, double weight) {
+            low[chain] = low[chain] < weight ? low[chain] : weight;
+            high[chain] = high[chain] > weight ? high[chain] : weight;
+            total[chain] += weight;
+            zero_count[chain] += weight == 0 ? 1.0 : 0.0;
+        });
+        finite += weights.size();
+        for (std::size_t chain = 0; chain < statistics_chains; ++chain) {
+            add({low[chain], high[chain], total[chain], 0, static_cast<std::uint64_t>(zero_count[chain])});
         }
-        add({low, high, total, weights.size(), static_cast<std::uint64_t>(zero_count)});
     }
 
     void add(const Extent& other) {
@@ -55,13 +78,18 @@ public:
 
     void add(std::span<const double> weights) {
         const auto last = static_cast<double>(histogram.size() - 1);
-        double squares = 0;
-        for (const double weight : weights) {
-            squares += (weight - mean) * (weight - mean);
+        std::array<double, statistics_chains> squares{};
+        std::array<int, statistics_run> bins;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+        in_chains(weights,
+                  [&](std::size_t chain, double weight) { squares[chain] += (weight - mean) * (weight - mean); });
+        std::ranges::transform(weights, bins.begin(), [&](double weight) {
             const double place = (weight - minimum_) * bins_per_unit_;
-            ++histogram[static_cast<int>(place < last ? place : last)];
+            return static_cast<int>(place < last ? place : last);
+        });
+        for (const int bin : std::span(bins).first(weights.size())) {
+            ++histogram[bin];
         }
-        squared_deviations += squares;
+        squared_deviations += std::accumulate(squares.begin(), squares.end(), 0.0);
     }
 
     void add(const Spread& other) {
@@ -78,18 +106,25 @@ private:
     double bins_per_unit_;
 };
 
-std::span<const double> finite_ones(std::span<const double> weights, std::vector<double>& scratch) {
-    double total = 0;
-#pragma omp simd reduction(+ : total) simdlen(8)
-    for (std::size_t i = 0; i < weights.size(); ++i) {  // NOLINT(modernize-loop-convert): the pragma needs an index.
-        total += weights[i];
+bool has_finite_sum(std::span<const double> weights) {
+    std::array<double, statistics_chains> totals{};
+    in_chains(weights, [&](std::size_t chain, double weight) { totals[chain] += weight; });
+    return std::isfinite(std::accumulate(totals.begin(), totals.end(), 0.0));
+}
+
+void add_piece(TensorReader& reader, const TensorType& type, std::span<const std::byte> blocks, auto& sums) {
+    while (!blocks.empty()) {
+        const std::span run = blocks.first(std::min<std::size_t>(blocks.size(), type.bytes_for(statistics_run)));
+        const std::span weights = reader.doubles(type, run);
+        if (has_finite_sum(weights)) {
+            sums.add(weights);
+        } else {
+            std::vector<double> finite;
+            std::ranges::copy_if(weights, std::back_inserter(finite), [](double each) { return std::isfinite(each); });
+            sums.add(finite);
+        }
+        blocks = blocks.subspan(run.size());
     }
-    if (std::isfinite(total)) {
-        return weights;
-    }
-    scratch.assign(weights.begin(), weights.end());
-    std::erase_if(scratch, [](double weight) { return !std::isfinite(weight); });
-    return scratch;
 }
 
 // Adds each finite weight to a copy of `empty`.
@@ -100,11 +135,10 @@ Sums sum_weights(const InspectedModel& model, const InspectedTensor& tensor, int
     std::vector<Sums> results(stretches.size(), empty);
     run_in_parallel(stretches.size(), threads, [&](Jobs& jobs) {
         TensorReader reader(model);
-        std::vector<double> scratch;
         while (const auto job = jobs.take()) {
             Sums sums = empty;
             stretches[*job].for_each_piece([&](std::uint64_t first, std::uint64_t weights) {
-                sums.add(finite_ones(reader.doubles(*tensor.type, reader.blocks(tensor, first, weights)), scratch));
+                add_piece(reader, *tensor.type, reader.blocks(tensor, first, weights), sums);
             });
             results[*job] = sums;
         }

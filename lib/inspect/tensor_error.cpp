@@ -8,48 +8,20 @@
 
 #include "lib/inspect/tensor_reader.h"
 #include "lib/pipeline/parallel.h"
+#include "quantizers/codec.h"
 
 namespace quantlane {
 namespace {
 
 constexpr std::uint64_t run_weights = 2048;  // Both sides, as floats, stay in the L1 cache.
-constexpr std::size_t chains = 8;  // Sums that run side by side. With one, each addition would wait for the last.
 
-// Stands for importance where there is none, and costs nothing.
-struct EvenImportance {
-    float operator[](std::size_t /*place*/) const { return 1; }
-};
-
-// The length is a multiple of `chains`.
-template <class Importance>
-TensorError sum_floats(std::span<const float> a, std::span<const float> b, Importance importance) {
-    float errors[chains] = {};
-    float squares[chains] = {};
-    float largest[chains] = {};
-    for (std::size_t first = 0; first < a.size(); first += chains) {
-#pragma omp simd
-        for (std::size_t k = 0; k < chains; ++k) {
-            const std::size_t i = first + k;
-            const float miss = std::abs(b[i] - a[i]);
-            errors[k] += importance[i] * miss * miss;
-            squares[k] += importance[i] * a[i] * a[i];
-            largest[k] = largest[k] > miss ? largest[k] : miss;
-        }
-    }
-    TensorError sums;
-    for (std::size_t k = 0; k < chains; ++k) {
-        sums.add({errors[k], squares[k], largest[k]});
-    }
-    return sums;
-}
-
-template <class Importance>
-TensorError sum_doubles(std::span<const double> a, std::span<const double> b, Importance importance) {
+TensorError sum_doubles(std::span<const double> a, std::span<const double> b, std::span<const float> importance) {
     TensorError sums;
     for (std::size_t i = 0; i < a.size(); ++i) {
         if (std::isfinite(a[i]) && std::isfinite(b[i])) {
             const double miss = std::abs(b[i] - a[i]);
-            sums.add({importance[i] * miss * miss, importance[i] * a[i] * a[i], miss});
+            const double weight = importance.empty() ? 1 : importance[i];
+            sums.add({weight * miss * miss, weight * a[i] * a[i], miss});
         } else if (a[i] != b[i] && !(std::isnan(a[i]) && std::isnan(b[i]))) {
             ++sums.not_finite;
         }
@@ -73,9 +45,7 @@ public:
                 const std::uint64_t count = std::min(run_weights, weights - done);
                 const std::span run_a = a.subspan(type_a.bytes_for(done), type_a.bytes_for(count));
                 const std::span run_b = b.subspan(type_b.bytes_for(done), type_b.bytes_for(count));
-                total.add(pair.importance.empty()
-                              ? measure_run(pair, run_a, run_b, EvenImportance())
-                              : measure_run(pair, run_a, run_b, importance_of(pair, first + done, count)));
+                total.add(measure_run(pair, run_a, run_b, importance_of(pair, first + done, count)));
             }
         });
         return total;
@@ -92,22 +62,24 @@ public:
     }
 
 private:
-    template <class Importance>
     TensorError measure_run(const TensorPair& pair, std::span<const std::byte> a, std::span<const std::byte> b,
-                            Importance importance) {
+                            std::span<const float> importance) {
         const std::size_t weights = a.size() / pair.a->type->block_bytes * pair.a->type->block_weights;
-        if (weights % chains == 0 && is_exact_as_float(*pair.a->type) && is_exact_as_float(*pair.b->type)) {
-            const TensorError sums =
-                sum_floats(reader_a_.floats(*pair.a->type, a), reader_b_.floats(*pair.b->type, b), importance);
+        if (weights % distance_chains == 0 && is_exact_as_float(*pair.a->type) && is_exact_as_float(*pair.b->type)) {
+            const Distance sums = distance(reader_a_.floats(*pair.a->type, a), reader_b_.floats(*pair.b->type, b),
+                                           importance, fastest_backend());
             // Otherwise a weight is not finite, or squares may have left the range of a float.
             if (std::isfinite(sums.squared_error + sums.squared_source) && sums.squared_source > 0x1p-60) {
-                return sums;
+                return {sums.squared_error, sums.squared_source, sums.largest_miss};
             }
         }
         return sum_doubles(reader_a_.doubles(*pair.a->type, a), reader_b_.doubles(*pair.b->type, b), importance);
     }
 
     std::span<const float> importance_of(const TensorPair& pair, std::uint64_t first, std::uint64_t count) {
+        if (pair.importance.empty()) {
+            return {};
+        }
         const std::uint64_t row_length = pair.a->row_length();
         importance_.clear();
         for (std::uint64_t weight = first; weight < first + count; weight = first + importance_.size()) {
@@ -149,7 +121,7 @@ std::vector<TensorError> measure_errors(const InspectedModel& a, const Inspected
         add_stretches(i, pairs[i].a->weights(), stretches);
     }
     const auto for_each_stretch = [&](const auto& work) {
-        run_in_parallel(stretches.size(), threads, [&](Jobs& jobs) {
+        run_in_parallel(as_jobs(stretches), threads, [&](Jobs& jobs) {
             ErrorMeter meter(a, b);
             while (const auto job = jobs.take()) {
                 work(meter, *job, stretches[*job].tensor);

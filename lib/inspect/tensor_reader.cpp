@@ -30,7 +30,7 @@ void add_stretches(std::size_t tensor, std::uint64_t weights, std::vector<Stretc
 
 std::span<const std::byte> TensorReader::blocks(const InspectedTensor& tensor, std::uint64_t first_weight,
                                                 std::uint64_t weights) {
-    model_->read(tensor, first_weight, blocks_.resize(tensor.type->bytes_for(weights)));
+    model_->read(tensor, first_weight, blocks_.resize(tensor.type->bytes_for(weights)), ahead_);
     return blocks_.bytes();
 }
 

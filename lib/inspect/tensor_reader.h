@@ -9,6 +9,7 @@
 
 #include "lib/inspect/inspected_model.h"
 #include "lib/pipeline/buffer.h"
+#include "lib/pipeline/parallel.h"
 
 namespace quantlane {
 
@@ -33,6 +34,10 @@ struct Stretch {
 // Cuts a tensor into a bounded number of stretches. The cuts ignore the number of threads, and so do sums over them.
 void add_stretches(std::size_t tensor, std::uint64_t weights, std::vector<Stretch>& stretches);
 
+inline WeighedJobs as_jobs(std::span<const Stretch> stretches) {
+    return {stretches.size(), [=](std::size_t job) { return stretches[job].end_weight - stretches[job].first_weight; }};
+}
+
 // One thread's buffers. Each result lasts until the next call of the same function or of blocks().
 class TensorReader {
 public:
@@ -48,6 +53,7 @@ public:
 
 private:
     const InspectedModel* model_;
+    ReadAhead ahead_;
     Buffer blocks_;
     Buffer floats_;
     std::vector<double> doubles_;

@@ -44,7 +44,7 @@ void CpuWorker::verify_claimed(const Encoding& encoding) {
         Target& target = *place.target;
         target.outcome().attempt(position(), [&] {
             const std::span<std::byte> bytes = queue_.prepare(bytes_in(encoding));
-            target.read(place.tensor, range_.first_weight, bytes);
+            target.read(place.tensor, range_.first_weight, bytes, claimed_reads_);
             // Equal bytes have an equal error.
             if (const Tally tally = converter_.tally_of(*encoding.tensor, bytes); !last || last->hash != tally.hash) {
                 last = tally.with_error(converter_.measure(*encoding.tensor, bytes));
@@ -57,7 +57,7 @@ void CpuWorker::verify_claimed(const Encoding& encoding) {
 
 void work_on_cpu(const Source& source, const Work& work, const PipelineOptions& options) {
     ProgressCounter progress(Stage::encoding, work.slabs.weights(), options.listener);
-    run_in_parallel(work.slabs.size(), options.threads, [&](Jobs& jobs) {
+    run_in_parallel(work.slabs.as_jobs(), options.threads, [&](Jobs& jobs) {
         CpuWorker worker(source, work, options);
         while (const auto job = jobs.take()) {
             const SlabRange range = work.slabs[*job];

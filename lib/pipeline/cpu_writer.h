@@ -36,6 +36,7 @@ private:
     const Work* work_;
     SlabConverter converter_;
     WriteQueue queue_;
+    ReadAhead claimed_reads_;
     SlabRange range_;
 };
 

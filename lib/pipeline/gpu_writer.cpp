@@ -169,7 +169,8 @@ private:
         if (encoded.passed) {
             delivery.tally = delivery.tally.with_error(encoded);
             delivery.tally.hash = hash_slabs(type, running.range.first_weight, encoded.blocks);
-            delivery.deliver(encoded.blocks, /*wait=*/true);
+            delivery.bytes = encoded.blocks;
+            deliver({&delivery, 1}, /*wait=*/true);
             return;
         }
         // If the input is at fault, the CPU says where.

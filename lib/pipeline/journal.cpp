@@ -24,7 +24,10 @@ std::uint64_t offset_of_entry(std::size_t tensor) {
 
 Journal::Journal(const std::filesystem::path& output, const Fingerprint& fingerprint, std::size_t tensors,
                  std::span<const std::filesystem::path> inputs)
-    : file_(WorkFile::hold(output, "journal", inputs)), seed_(hash_values(std::array{fingerprint})), earlier_(tensors) {
+    : file_(WorkFile::hold(output, "journal", inputs)),
+      writes_([file = file_.get()](std::uint64_t offset, auto bytes) { write_at(file->descriptor(), offset, bytes); }),
+      seed_(hash_values(std::array{fingerprint})),
+      earlier_(tensors) {
     if (file_ == nullptr) {
         return;
     }
@@ -49,9 +52,9 @@ Journal::Entry Journal::entry_for(const Tally& tally) const {
             hash_values(std::array{tally.source_hash, tally.hash}, seed_)};
 }
 
-void Journal::write(std::size_t tensor, const Entry& entry) const {
+void Journal::write(std::size_t tensor, const Entry& entry) {
     if (file_ != nullptr) {
-        write_at(file_->descriptor(), offset_of_entry(tensor), std::as_bytes(std::span(&entry, 1)));
+        writes_.write(offset_of_entry(tensor), std::as_bytes(std::span(&entry, 1)));
     }
 }
 

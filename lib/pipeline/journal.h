@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/io/joined_writes.h"
 #include "formats/io/work_file.h"
 #include "lib/pipeline/provenance.h"
 #include "lib/pipeline/tally.h"
@@ -37,13 +38,17 @@ public:
     [[nodiscard]] const std::vector<Entry>& earlier_entries() const { return earlier_; }
 
     [[nodiscard]] Entry entry_for(const Tally& tally) const;
-    void write(std::size_t tensor, const Entry& entry) const;
+
+    // An entry may wait for flush().
+    void write(std::size_t tensor, const Entry& entry);
+    void flush() { writes_.flush(); }
 
     // Once the file is complete.
     void remove();
 
 private:
     std::unique_ptr<WorkFile> file_;
+    JoinedWrites writes_;
     std::uint64_t seed_;
     std::vector<Entry> earlier_;
     std::string_view discarded_because_;

@@ -7,23 +7,6 @@
 #include "formats/gguf/size.h"
 
 namespace quantlane {
-namespace {
-
-// No well-formed value is empty, so an empty one can stand for the source's.
-Metadata without_large_copies(const Metadata& metadata, const Metadata& source) {
-    constexpr std::size_t large = 1024;
-    std::vector<MetadataEntry> entries;
-    entries.reserve(metadata.entries().size());
-    for (const MetadataEntry& entry : metadata.entries()) {
-        const MetadataEntry* original = entry.bytes.size() >= large ? source.find(entry.key) : nullptr;
-        const bool copied = original != nullptr && *original == entry;
-        entries.push_back({entry.key, entry.type, copied ? std::string() : entry.bytes});
-    }
-    return Metadata(std::move(entries));
-}
-
-}  // namespace
-
 Output::Output(const Source& source, Plan plan, std::vector<PlannedFile> files, Effort effort)
     : source_(&source), plan_(std::move(plan)), files_(std::move(files)) {
     lay_out(effort);
@@ -35,14 +18,36 @@ Output::Output(const Source& source, Plan plan, const std::filesystem::path& one
     lay_out(effort);
 }
 
+const MetadataEntry* Output::source_entry(std::string_view key) const {
+    const StringIndex::Number place = source_keys_.find(key);
+    return place == StringIndex::absent ? nullptr : &source_->metadata().entries()[place];
+}
+
+// No well-formed value is empty, so an empty one can stand for the source's.
+Metadata Output::without_large_copies(const Metadata& metadata) const {
+    constexpr std::size_t large = 1024;
+    std::vector<MetadataEntry> entries;
+    entries.reserve(metadata.entries().size());
+    for (const MetadataEntry& entry : metadata.entries()) {
+        const MetadataEntry* original = entry.bytes.size() >= large ? source_entry(entry.key) : nullptr;
+        const bool copied = original != nullptr && *original == entry;
+        entries.push_back({entry.key, entry.type, copied ? std::string() : entry.bytes});
+    }
+    return Metadata(std::move(entries));
+}
+
 void Output::lay_out(Effort effort) {
+    for (const MetadataEntry& entry : source_->metadata().entries()) {
+        source_keys_.add(entry.key);
+    }
     fingerprint_ = fingerprint_of(*source_, plan_, effort);
     plan_.metadata = Metadata();
     plan_.layout = GgufLayout();
 
     std::vector<PlannedTensor> kept;
+    kept.reserve(plan_.tensors.size());
     for (PlannedFile& file : files_) {
-        const std::span<const PlannedTensor> planned = tensors_of(file);
+        const std::span planned = std::span(plan_.tensors).subspan(file.first_tensor, file.tensor_count);
         record({fingerprint_, {}}, file.metadata);
         GgufSize size(file.metadata);
         for (const PlannedTensor& tensor : planned) {
@@ -52,11 +57,12 @@ void Output::lay_out(Effort effort) {
         file.first_tensor = kept.size();
         std::uint64_t offset = size.data_start();
         const std::uint32_t alignment = alignment_of(file.metadata);
-        for (const PlannedTensor& tensor : planned) {
-            kept.emplace_back(tensor).output.offset = offset;
+        for (PlannedTensor& tensor : planned) {
+            tensor.output.offset = offset;
             offset += align_up(tensor.output.bytes(), alignment);
+            kept.push_back(std::move(tensor));
         }
-        file.metadata = without_large_copies(file.metadata, source_->metadata());
+        file.metadata = without_large_copies(file.metadata);
     }
     plan_.tensors = std::move(kept);
 }
@@ -77,7 +83,7 @@ std::vector<std::byte> Output::header_of(const PlannedFile& file, const DataHash
     std::vector<MetadataEntry> entries = file.metadata.entries();
     for (MetadataEntry& entry : entries) {
         if (entry.bytes.empty()) {
-            entry = *source_->metadata().find(entry.key);
+            entry = *source_entry(entry.key);
         }
     }
     Metadata metadata(std::move(entries));
@@ -89,7 +95,7 @@ std::vector<std::byte> Output::header_of(const PlannedFile& file, const DataHash
 bool Output::is_header_of(const PlannedFile& file, const DataHashes& hashes, const GgufHeader& header) const {
     Metadata expected = file.metadata;
     record({fingerprint_, hashes}, expected);
-    return without_large_copies(header.metadata, source_->metadata()) == expected &&
+    return without_large_copies(header.metadata) == expected &&
            std::ranges::equal(header.tensors, tensors_of(file), {}, {}, &PlannedTensor::output);
 }
 

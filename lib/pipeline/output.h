@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "formats/gguf/reader.h"
+#include "formats/string_index.h"
 #include "lib/pipeline/provenance.h"
 #include "lib/plan/plan.h"
 
@@ -30,6 +31,7 @@ public:
     Output(const Source& source, Plan plan, const std::filesystem::path& one_file, Effort effort);
 
     // It has the files' tensors only, each with its offset in its file, and neither metadata nor layout.
+    [[nodiscard]] const Source& source() const { return *source_; }
     [[nodiscard]] const Plan& plan() const { return plan_; }
     [[nodiscard]] const std::vector<PlannedFile>& files() const { return files_; }
     [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }
@@ -42,8 +44,11 @@ public:
 
 private:
     void lay_out(Effort effort);
+    [[nodiscard]] const MetadataEntry* source_entry(std::string_view key) const;
+    [[nodiscard]] Metadata without_large_copies(const Metadata& metadata) const;
 
     const Source* source_;
+    StringIndex source_keys_;
     Plan plan_;
     std::vector<PlannedFile> files_;
     Fingerprint fingerprint_;

@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include "formats/gguf/split.h"
-#include "lib/common/saved_text.h"
+#include "lib/common/text.h"
 
 namespace quantlane {
 namespace {

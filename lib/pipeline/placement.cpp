@@ -51,7 +51,8 @@ JobCost estimate_cost(std::span<const Output> outputs, Backend backend, Effort e
         }
         for (const PlannedTensor& tensor : output.plan().tensors) {
             const TensorType& type = *tensor.output.type;
-            if (type.is_quantized() && can_encode(type) && tensor.prepared == nullptr &&
+            const bool is_copied = type == *output.source().tensors()[tensor.source_index].type;
+            if (type.is_quantized() && !is_copied && tensor.prepared == nullptr &&
                 counted.emplace(tensor.source_index, &type).second) {
                 const bool weighted = !tensor.importance.empty() || tensor.estimated_importance != nullptr;
                 weights_by_search[{place_of(type), weighted}] += tensor.output.weights();

@@ -13,11 +13,9 @@
 namespace quantlane {
 namespace {
 
-void require_match(bool matches, const Target& target, std::string_view part) {
-    if (!matches) {
-        throw Error(target.path().string(), fmt::format("{} read back differently from what was written", part),
-                    "nothing was kept; check the disk and the memory, then run this again");
-    }
+Error mismatch_in(const Target& target, std::string_view part) {
+    return {target.path().string(), fmt::format("{} read back differently from what was written", part),
+            "nothing was kept; check the disk and the memory, then run this again"};
 }
 
 }  // namespace
@@ -37,14 +35,20 @@ void seal_and_read_back(std::span<Target* const> targets, const PipelineOptions&
     std::vector<std::atomic<std::uint64_t>> hashes(places.size());
 
     // The first jobs are the headers, which take a while when the vocabulary is large.
-    run_in_parallel(targets.size() + slabs.size(), options.threads, [&](Jobs& jobs) {
+    const auto weights_of = [&](std::size_t job) {
+        return job < targets.size() ? slab_weights : slabs[job - targets.size()].weights;
+    };
+    run_in_parallel({targets.size() + slabs.size(), weights_of}, options.threads, [&](Jobs& jobs) {
         Buffer buffer;
+        ReadAhead ahead;
         while (const auto job = jobs.take()) {
             if (*job < targets.size()) {
                 Target& target = *targets[*job];
                 target.outcome().attempt(*job, [&] {
                     target.write_header();
-                    require_match(target.has_planned_header(), target, "the header");
+                    if (!target.has_planned_header()) {
+                        throw mismatch_in(target, "the header");
+                    }
                 });
                 continue;
             }
@@ -52,7 +56,8 @@ void seal_and_read_back(std::span<Target* const> targets, const PipelineOptions&
             const Place& place = places[range.tensor];
             const TensorType& type = *place.target->tensors()[place.tensor].output.type;
             place.target->outcome().attempt(*job, [&] {
-                place.target->read(place.tensor, range.first_weight, buffer.resize(type.bytes_for(range.weights)));
+                place.target->read(place.tensor, range.first_weight, buffer.resize(type.bytes_for(range.weights)),
+                                   ahead);
                 hashes[range.tensor] += hash_slabs(type, range.first_weight, buffer.bytes());
             });
             progress.add(range.weights);
@@ -62,10 +67,10 @@ void seal_and_read_back(std::span<Target* const> targets, const PipelineOptions&
     for (std::size_t i = 0; i < places.size(); ++i) {
         const Target& target = *places[i].target;
         const std::size_t tensor = places[i].tensor;
-        target.outcome().attempt([&] {
-            require_match(hashes[i] == target.tally(tensor).hash, target,
-                          "tensor " + target.tensors()[tensor].output.name);
-        });
+        if (hashes[i] != target.tally(tensor).hash) {
+            target.outcome().attempt(
+                [&] { throw mismatch_in(target, "tensor " + target.tensors()[tensor].output.name); });
+        }
     }
 }
 

@@ -31,7 +31,7 @@ void SlabConverter::load(const SlabRange& range, std::span<std::byte> room) {
     const std::size_t size = type.bytes_for(range.weights);
     stored_ = room.empty() ? buffer_.resize(size) : room.first(size);
     is_decoded_ = false;
-    source_->read(range.tensor, type.bytes_for(range.first_weight), stored_);
+    source_->read_on(ahead_, range.tensor, type.bytes_for(range.first_weight), stored_);
     source_hash_ = hash_slabs(type, range.first_weight, stored_);
 }
 

@@ -52,6 +52,7 @@ private:
     Effort effort_;
 
     SlabRange range_;
+    ReadAhead ahead_;
     Buffer buffer_;
     std::span<std::byte> stored_;
     std::uint64_t source_hash_ = 0;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "lib/pipeline/parallel.h"
 #include "lib/plan/plan.h"
 #include "quantizers/codec.h"
 
@@ -40,6 +41,9 @@ public:
     [[nodiscard]] std::size_t size() const { return first_slab_.back(); }
     [[nodiscard]] std::uint64_t weights() const { return weights_; }
     [[nodiscard]] SlabRange operator[](std::size_t index) const;
+    [[nodiscard]] WeighedJobs as_jobs() const {
+        return {size(), [this](std::size_t index) { return (*this)[index].weights; }};
+    }
 
 private:
     std::uint64_t weights_ = 0;

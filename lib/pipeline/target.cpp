@@ -71,12 +71,25 @@ std::uint64_t Target::offset_of(std::size_t tensor, std::uint64_t first_weight) 
     return info.offset + info.type->bytes_for(first_weight);
 }
 
-void Target::read(std::size_t tensor, std::uint64_t first_weight, std::span<std::byte> bytes) const {
-    reader_->read(offset_of(tensor, first_weight), bytes);
+std::uint64_t Target::padding_after(std::size_t tensor) const {
+    const std::uint64_t next = tensor + 1 < states_.size() ? offset_of(tensor + 1, 0) : file_->bytes;
+    return next - offset_of(tensor, tensors()[tensor].output.weights());
+}
+
+void Target::read(std::size_t tensor, std::uint64_t first_weight, std::span<std::byte> bytes, ReadAhead& ahead) const {
+    ahead.read(*reader_, offset_of(tensor, first_weight), bytes);
 }
 
 void Target::write(std::size_t tensor, std::uint64_t first_weight, std::span<const std::byte> bytes) {
-    staged_->write(offset_of(tensor, first_weight), bytes);
+    const bool is_whole = bytes.size() == tensors()[tensor].output.bytes();
+    writes_.write(offset_of(tensor, first_weight), bytes, is_whole ? padding_after(tensor) : 0);
+}
+
+void Target::flush_writes() {
+    writes_.flush();
+    if (journal_) {
+        journal_->flush();
+    }
 }
 
 // Errors are added in the tensor's order, so that they round the same way on any number of threads.
@@ -158,6 +171,7 @@ void Target::make_missing(std::size_t tensor) {
     tallies_[tensor] = {};
     if (journal_) {
         journal_->write(tensor, {});
+        journal_->flush();
     }
 }
 
@@ -173,11 +187,9 @@ void Target::write_header() {
         return;
     }
     // The gaps may hold what an earlier run wrote.
-    std::uint64_t next = file_->bytes;
-    for (std::size_t tensor = states_.size(); tensor-- > 0;) {
+    for (std::size_t tensor = 0; tensor < states_.size() && staged_->has_earlier_bytes(); ++tensor) {
         const TensorInfo& info = tensors()[tensor].output;
-        staged_->write(info.offset + info.bytes(), std::vector<std::byte>(next - info.offset - info.bytes()));
-        next = info.offset;
+        staged_->write(info.offset + info.bytes(), std::vector<std::byte>(padding_after(tensor)));
     }
     staged_->write(0, header);
 }

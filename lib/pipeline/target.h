@@ -13,7 +13,9 @@
 #include <vector>
 
 #include "formats/io/input_file.h"
+#include "formats/io/joined_writes.h"
 #include "formats/io/output_file.h"
+#include "formats/io/read_ahead.h"
 #include "lib/pipeline/journal.h"
 #include "lib/pipeline/outcome.h"
 #include "lib/pipeline/output.h"
@@ -44,11 +46,13 @@ public:
     [[nodiscard]] bool is_staged() const { return staged_.has_value(); }
     [[nodiscard]] std::uint64_t space_needed() const { return staged_ ? staged_->space_needed() : 0; }
 
-    // During a pass, on any thread. Slabs may come in any order. write() and count() need the turn.
+    // During a pass, on any thread. Slabs may come in any order. The last three need the turn, and a turn
+    // that wrote ends with flush_writes().
     std::mutex& turn() { return turn_; }
-    void read(std::size_t tensor, std::uint64_t first_weight, std::span<std::byte> bytes) const;
+    void read(std::size_t tensor, std::uint64_t first_weight, std::span<std::byte> bytes, ReadAhead& ahead) const;
     void write(std::size_t tensor, std::uint64_t first_weight, std::span<const std::byte> bytes);
     void count(std::size_t tensor, std::uint64_t first_weight, const Tally& tally);
+    void flush_writes();
 
     // After a pass, one of these two.
     void settle_pass();
@@ -66,6 +70,7 @@ public:
 
 private:
     [[nodiscard]] std::uint64_t offset_of(std::size_t tensor, std::uint64_t first_weight) const;
+    [[nodiscard]] std::uint64_t padding_after(std::size_t tensor) const;
     void settle_finished_file();
     void settle_journal();
     void make_missing(std::size_t tensor);
@@ -76,6 +81,7 @@ private:
     Outcome* outcome_;
 
     std::optional<OutputFile> staged_;
+    JoinedWrites writes_{[this](std::uint64_t offset, auto bytes) { staged_->write(offset, bytes); }};
     std::optional<Journal> journal_;
     std::optional<InputFile> reader_;  // Of the staged file, or else of the finished one.
     DataHashes finished_hashes_;

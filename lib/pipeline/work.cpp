@@ -1,7 +1,7 @@
 #include "lib/pipeline/work.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <optional>
 
 namespace quantlane {
 namespace {
@@ -28,7 +28,7 @@ Encoding& encoding_of(const PlannedTensor& tensor, Task& task) {
 
 Work list_work(std::span<Target* const> targets) {
     Work work;
-    std::unordered_map<std::size_t, std::size_t> task_of_source;
+    std::vector<std::optional<std::size_t>> task_of_source;
     for (Target* target : targets) {
         for (std::size_t index = 0; index < target->tensors().size(); ++index) {
             const PlannedTensor& tensor = target->tensors()[index];
@@ -36,12 +36,14 @@ Work list_work(std::span<Target* const> targets) {
             if (state != Target::State::missing && state != Target::State::claimed) {
                 continue;
             }
-            const auto [task, is_new] = task_of_source.try_emplace(tensor.source_index, work.tasks.size());
-            if (is_new) {
+            task_of_source.resize(std::max(task_of_source.size(), tensor.source_index + 1));
+            std::optional<std::size_t>& task = task_of_source[tensor.source_index];
+            if (!task) {
+                task = work.tasks.size();
                 work.tasks.push_back({tensor.source_index, work.slabs.weights()});
                 work.slabs.add_tensor(tensor.output.weights());
             }
-            Encoding& encoding = encoding_of(tensor, work.tasks[task->second]);
+            Encoding& encoding = encoding_of(tensor, work.tasks[*task]);
             (state == Target::State::missing ? encoding.missing : encoding.claimed).push_back({target, index});
         }
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,32 +16,38 @@ struct Delivery {
     std::uint64_t first_weight = 0;
     std::uint64_t position = 0;
     Tally tally;
-
-    // Without `wait`, leaves out the files that another thread is writing to. A failed write fails its output alone.
-    void deliver(std::span<const std::byte> bytes, bool wait);
+    std::span<const std::byte> bytes{};
 };
 
+// Without `wait`, leaves out the files that another thread is writing to. A failed write fails its output alone.
+void deliver(std::span<Delivery> deliveries, bool wait);
+
 // One thread's finished slabs on their way to the files. The kernel lets one thread write to a file at a time and
-// makes the others spin, so a thread that finds a file's turn taken keeps its slabs and encodes some more.
+// makes the others spin, so a thread that finds a file's turn taken keeps its slabs and encodes some more. It also
+// keeps short ones until they are worth a turn.
 class WriteQueue {
 public:
     // Fill this, then call push().
-    std::span<std::byte> prepare(std::size_t size) { return entries_[waiting_].buffer.resize(size); }
+    std::span<std::byte> prepare(std::size_t size);
     void push(Delivery delivery);
 
     // Waits for the turns and writes what is left.
-    void flush() { write_waiting(/*wait=*/true); }
+    void flush();
 
 private:
-    struct Entry {
-        Delivery delivery;
-        Buffer buffer;
+    // Those that wait come first. A buffer keeps its largest size, so short slabs have a shelf of their own.
+    struct Shelf {
+        explicit Shelf(std::size_t room) : deliveries(room), buffers(room) {}
+        void write(bool wait);
+
+        std::vector<Delivery> deliveries;
+        std::vector<Buffer> buffers;
+        std::size_t waiting = 0;
     };
 
-    void write_waiting(bool wait);
-
-    std::array<Entry, 8> entries_;
-    std::size_t waiting_ = 0;
+    Shelf short_{64};
+    Shelf long_{8};
+    bool prepared_short_ = false;
 };
 
 }  // namespace quantlane

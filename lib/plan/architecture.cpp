@@ -5,7 +5,6 @@
 
 #include "formats/gguf/keys.h"
 #include "lib/common/word_list.h"
-#include "lib/plan/roles.h"
 
 namespace quantlane {
 namespace {
@@ -45,16 +44,16 @@ std::string_view known_architectures() {
     return known_names;
 }
 
-Architecture::Architecture(const Metadata& stored, const Metadata& overrides, std::span<const TensorInfo> tensors) {
+Architecture::Architecture(const Metadata& stored, const Metadata& overrides, std::span<const NameAndRole> tensors) {
     const auto holder = [&](std::string_view key) { return overrides.contains(key) ? &overrides : &stored; };
     name = holder(keys::architecture)->get<std::string>(keys::architecture).value_or("");
     known = is_known_architecture(name);
-    for (const TensorInfo& tensor : tensors) {
-        if (const auto block = block_of(tensor.name)) {
+    for (const auto& [tensor, role] : tensors) {
+        if (const auto block = block_of(tensor)) {
             blocks = std::max(blocks, *block + 1);
         }
-        value_tensors += role_of(tensor.name) == Role::value ? 1 : 0;
-        tied = tied && tensor.name != head_name;
+        value_tensors += role == Role::value ? 1 : 0;
+        tied = tied && tensor != head_name;
     }
 
     const auto count = [&](const char* key) { return holder(name + key)->get_count(name + key); };

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "formats/gguf/metadata.h"
-#include "formats/gguf/tensor_info.h"
+#include "lib/plan/roles.h"
 
 namespace quantlane {
 
@@ -16,8 +16,10 @@ std::string_view known_architectures();  // With one space between them.
 
 // What the choice of types needs to know about a model as a whole. No metadata key is required.
 struct Architecture {
+    using NameAndRole = std::pair<std::string_view, Role>;
+
     // A key of `overrides` hides that of `stored`.
-    Architecture(const Metadata& stored, const Metadata& overrides, std::span<const TensorInfo> tensors);
+    Architecture(const Metadata& stored, const Metadata& overrides, std::span<const NameAndRole> tensors);
 
     std::string name;                 // Empty if the model states none.
     bool known = false;               // To llama.cpp 9222.

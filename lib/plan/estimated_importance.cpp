@@ -53,15 +53,15 @@ ImportanceEstimator::Values shared_if_usable(std::vector<float> values) {
 }  // namespace
 
 ImportanceEstimator::ImportanceEstimator(const Source& source, const Imatrix* imatrix)
-    : source_(&source), imatrix_(imatrix) {
-    for (std::size_t index = 0; index < source.tensors().size(); ++index) {
-        index_of_.emplace(source.tensors()[index].name, index);
+    : source_(&source), imatrix_(imatrix), names_(source.tensors().size()) {
+    for (const TensorInfo& tensor : source.tensors()) {
+        names_.add(tensor.name);
     }
 }
 
 ImportanceEstimator::Values ImportanceEstimator::estimate(const TensorInfo& tensor) {
     const std::size_t length = tensor.row_length();
-    if (tensor.name == (index_of_.contains(head_name) ? head_name : "token_embd.weight")) {
+    if (tensor.name == (names_.find(head_name) != StringIndex::absent ? head_name : "token_embd.weight")) {
         const auto [head, is_new] = by_norm_and_length_.try_emplace({"output_norm", length});
         if (is_new) {
             head->second = estimate_head(length);
@@ -113,13 +113,13 @@ std::vector<float> ImportanceEstimator::squared_gains(const std::string& norm, s
 
 // Empty unless the source has such a vector.
 std::vector<float> ImportanceEstimator::read_vector(const std::string& name, std::size_t length) const {
-    const auto found = index_of_.find(name);
-    if (found == index_of_.end() || source_->tensors()[found->second].weights() != length || length > widest_norm) {
+    const StringIndex::Number found = names_.find(name);
+    if (found == StringIndex::absent || source_->tensors()[found].weights() != length || length > widest_norm) {
         return {};
     }
-    const TensorInfo& vector = source_->tensors()[found->second];
+    const TensorInfo& vector = source_->tensors()[found];
     std::vector<std::byte> bytes(vector.bytes());
-    source_->read(found->second, 0, bytes);
+    source_->read(found, 0, bytes);
     std::vector<float> values(length);
     decode(*vector.type, bytes, values, fastest_backend());
     return values;

@@ -7,10 +7,10 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "formats/imatrix.h"
+#include "formats/string_index.h"
 #include "lib/source/source.h"
 
 namespace quantlane {
@@ -31,7 +31,7 @@ private:
 
     const Source* source_;
     const Imatrix* imatrix_;
-    std::map<std::string_view, std::size_t, std::less<>> index_of_;
+    StringIndex names_;  // Of the source's tensors.
     std::map<std::pair<std::string, std::size_t>, Values> by_norm_and_length_;
 };
 

@@ -26,12 +26,12 @@ void add_importance(Plan& plan, const Survey& survey, ImportanceEstimator& estim
 void lay_out(Plan& plan) {
     std::vector<TensorInfo> outputs;
     outputs.reserve(plan.tensors.size());
-    for (const PlannedTensor& tensor : plan.tensors) {
-        outputs.push_back(tensor.output);
+    for (PlannedTensor& tensor : plan.tensors) {
+        outputs.push_back(std::move(tensor.output));
     }
     plan.layout = lay_out_gguf(plan.metadata, outputs);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        plan.tensors[i].output.offset = outputs[i].offset;
+        plan.tensors[i].output = std::move(outputs[i]);
     }
 }
 

@@ -38,6 +38,10 @@ struct PlanOptions {
     const TensorType* embedding_type = nullptr;
     std::vector<TypeRule> type_rules{};
     std::vector<TypeRule> recipe{};
+    [[nodiscard]] bool has_rules() const {
+        return leave_output || output_type != nullptr || embedding_type != nullptr || !type_rules.empty() ||
+               !recipe.empty();
+    }
 
     std::set<std::uint64_t> pruned_blocks{};
     std::vector<KeyOverride> key_overrides{};

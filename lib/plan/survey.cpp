@@ -35,6 +35,7 @@ std::vector<std::size_t> output_order(const std::vector<TensorInfo>& tensors, bo
 
 std::vector<SurveyedTensor> remaining_tensors(const Source& source, const Pruning& pruning, bool as_stored) {
     std::vector<SurveyedTensor> tensors;
+    tensors.reserve(source.tensors().size());
     for (const std::size_t index : output_order(source.tensors(), as_stored)) {
         TensorInfo input = source.tensors()[index];
         if (auto name = pruning.new_name(input.name)) {
@@ -46,10 +47,13 @@ std::vector<SurveyedTensor> remaining_tensors(const Source& source, const Prunin
     return tensors;
 }
 
-std::vector<TensorInfo> inputs_of(const std::vector<SurveyedTensor>& tensors) {
-    std::vector<TensorInfo> inputs(tensors.size());
-    std::ranges::transform(tensors, inputs.begin(), &SurveyedTensor::input);
-    return inputs;
+std::vector<Architecture::NameAndRole> roles_of(const std::vector<SurveyedTensor>& tensors) {
+    std::vector<Architecture::NameAndRole> roles;
+    roles.reserve(tensors.size());
+    for (const SurveyedTensor& tensor : tensors) {
+        roles.emplace_back(tensor.input.name, tensor.role);
+    }
+    return roles;
 }
 
 // `tensors` are in the source's order.
@@ -75,7 +79,7 @@ Survey::Survey(const Source& model, PlanOptions given)
       pruning(model, options.pruned_blocks),
       entries(model, options),
       tensors(remaining_tensors(model, pruning, options.keep_split)),
-      architecture(model.metadata(), overrides, inputs_of(tensors)),
+      architecture(model.metadata(), overrides, roles_of(tensors)),
       diffusion(DiffusionRules::for_model(architecture.name, model.tensors())),
       notices(model.notices()) {
     Demands demands(options, architecture.tied);

@@ -50,7 +50,7 @@ std::string read_rule_text(const std::filesystem::path& path) {
 
 std::vector<RuleLine> read_rule_lines(const std::filesystem::path& path) {
     const std::string text = read_rule_text(path);
-    const char line_end = text.find('\n') == std::string::npos ? '\r' : '\n';
+    const char line_end = line_end_of(text);
     if (std::cmp_greater(std::ranges::count(text, line_end), most_rule_lines)) {
         throw Error(path.string(), fmt::format("has more lines than the limit of {}", most_rule_lines),
                     "name a text file of rules");

@@ -1,5 +1,8 @@
 #include "lib/source/gguf_source.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "formats/gguf/split.h"
 #include "lib/source/gguf_parts.h"
 
@@ -19,21 +22,12 @@ GgufSource::GgufSource(const std::filesystem::path& path) {
 void GgufSource::add(InputFile file, GgufHeader header) {
     if (files_.empty()) {
         metadata_ = std::move(header.metadata);
+        tensors_ = std::move(header.tensors);
+    } else {
+        std::ranges::move(header.tensors, std::back_inserter(tensors_));
     }
-    for (TensorInfo& tensor : header.tensors) {
-        tensors_.push_back(std::move(tensor));
-        file_of_tensor_.push_back(files_.size());
-    }
+    file_of_tensor_.resize(tensors_.size(), files_.size());
     files_.push_back(std::move(file));
-}
-
-std::vector<std::filesystem::path> GgufSource::files() const {
-    std::vector<std::filesystem::path> paths;
-    paths.reserve(files_.size());
-    for (const InputFile& file : files_) {
-        paths.push_back(file.path());
-    }
-    return paths;
 }
 
 std::vector<std::size_t> GgufSource::shard_sizes() const {
@@ -45,7 +39,12 @@ std::vector<std::size_t> GgufSource::shard_sizes() const {
 }
 
 void GgufSource::read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const {
-    files_[file_of_tensor_[tensor]].read(tensors_[tensor].offset + offset, bytes);
+    ReadAhead none;
+    read_on(none, tensor, offset, bytes);
+}
+
+void GgufSource::read_on(ReadAhead& ahead, std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const {
+    ahead.read(files_[file_of_tensor_[tensor]], tensors_[tensor].offset + offset, bytes);
 }
 
 }  // namespace quantlane

@@ -9,6 +9,7 @@
 
 #include "formats/gguf/metadata.h"
 #include "formats/gguf/tensor_info.h"
+#include "formats/io/read_ahead.h"
 
 namespace quantlane {
 
@@ -42,6 +43,12 @@ public:
     // Fills `bytes` from `offset` bytes into tensors()[tensor], stored as its type says. The range lies within the
     // tensor and holds whole blocks, but need not hold whole rows. May run on many threads at once.
     virtual void read(std::size_t tensor, std::uint64_t offset, std::span<std::byte> bytes) const = 0;
+
+    // The same, for a thread that walks through many tensors.
+    virtual void read_on(ReadAhead& /*ahead*/, std::size_t tensor, std::uint64_t offset,
+                         std::span<std::byte> bytes) const {
+        read(tensor, offset, bytes);
+    }
 };
 
 }  // namespace quantlane

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "formats/gguf/keys.h"
-#include "lib/common/saved_text.h"
+#include "lib/common/text.h"
 
 namespace quantlane::vocab {
 namespace {

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "formats/gguf/metadata.h"
-#include "lib/vocab/string_index.h"
+#include "formats/string_index.h"
+#include "lib/vocab/token.h"
 
 namespace quantlane::vocab {
 

@@ -1,15 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <vector>
+
+#include "formats/string_index.h"
 
 namespace quantlane::vocab {
 
-using TokenId = std::uint32_t;
+using TokenId = StringIndex::Number;
 using TokenIds = std::vector<TokenId>;
 
-inline constexpr TokenId no_token = std::numeric_limits<TokenId>::max();
+inline constexpr TokenId no_token = StringIndex::absent;
 
 inline constexpr std::uint32_t largest_vocabulary = 1U << 22U;  // In tokens, and in merges.
 

@@ -10,10 +10,11 @@
 #include <vector>
 
 #include "formats/gguf/metadata.h"
+#include "formats/string_index.h"
 #include "lib/vocab/finding.h"
 #include "lib/vocab/pre_tokenizers.h"
 #include "lib/vocab/special_tokens.h"
-#include "lib/vocab/string_index.h"
+#include "lib/vocab/token.h"
 
 namespace quantlane::vocab {
 

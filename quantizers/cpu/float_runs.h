@@ -6,6 +6,12 @@
 
 namespace quantlane::QUANTLANE_BACKEND {
 
+// A hint, which may point past the end of the run.
+QUANTLANE_INLINE void fetch_early(const std::byte* run, std::size_t offset) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): adding to the pointer itself would be undefined there.
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(run) + offset));
+}
+
 // Loads the vector at `first`; past `count` it holds zeros.
 QUANTLANE_INLINE Floats load_floats(FloatType type, const std::byte* run, std::size_t first, std::size_t count) {
     if (first + lane_count <= count) [[likely]] {
@@ -20,6 +26,7 @@ template <FloatType from_type, FloatType to_type>
 void convert_floats(const std::byte* from, std::byte* to, std::size_t count) {
     std::size_t first = 0;
     for (; first + lane_count <= count; first += lane_count) {
+        fetch_early(from, first * size_of(from_type) + 2048);
         store_floats(to_type, load_floats(from_type, from + first * size_of(from_type)), to + first * size_of(to_type));
     }
     if (first < count) {
@@ -33,6 +40,9 @@ template <FloatType source_type, FloatType stored_type>
 RoundTrip compare_floats(const std::byte* source, const std::byte* stored, std::size_t count) {
     Verdict total{0.0F, 0.0F, Ints(0) == 0};
     for (std::size_t first = 0; first < count; first += lane_count) {
+        // The next run comes from memory while this one, which is in the cache, is judged.
+        fetch_early(source, (first + count) * size_of(source_type));
+        fetch_early(stored, (first + count) * size_of(stored_type));
         judge_value(load_floats(source_type, source, first, count), load_floats(stored_type, stored, first, count),
                     total);
         if (const int lane = first_false_lane(total.passed); lane >= 0) {

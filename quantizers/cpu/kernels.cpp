@@ -1,5 +1,6 @@
 // Runs the searches and decoders over slabs, a tile at a time.
 #include "quantizers/cpu/across.h"
+#include "quantizers/cpu/distance.h"
 #include "quantizers/cpu/encoders.h"
 #include "quantizers/cpu/float_runs.h"
 #include "quantizers/cpu/tiles.h"
@@ -165,7 +166,8 @@ void decode_slab(std::size_t place, std::span<const std::byte> blocks, std::span
 
 }  // namespace
 
-constinit const Kernels kernels{&has_encoder, &encode_slab, &compare_slab, &decode_slab, &encode_rows};
+constinit const Kernels kernels{&has_encoder,      &encode_slab, &compare_slab,
+                                &distance_between, &decode_slab, &encode_rows};
 
 }  // namespace quantlane::QUANTLANE_BACKEND
 

@@ -11,6 +11,7 @@ struct Kernels {
     bool (*can_encode)(std::size_t type);
     RoundTrip (*encode)(std::size_t type, const Slab& slab, std::span<std::byte> blocks, Effort effort);
     RoundTrip (*compare)(std::size_t type, const Slab& slab, std::span<const std::byte> blocks);
+    Distance (*distance)(std::span<const float> a, std::span<const float> b, std::span<const float> importance);
     void (*decode)(std::size_t type, std::span<const std::byte> blocks, std::span<float> weights);
     bool (*encode_with_feedback)(const Feedback& feedback, std::span<const float> weights, std::span<std::byte> blocks,
                                  Effort effort);

@@ -29,9 +29,9 @@ inline Words operator+(Words first, const Words& second) {
     return first;
 }
 
-// One tensor has two slabs, so a kill can fall inside it.
+// The matrices are too long to share a write, and one has two slabs, so a kill can fall inside it.
 inline const Model& batch_model() {
-    static const Model model = make_model({.type = "F16"}).add("blk.1.wide.weight", {512, 260}, "F16");
+    static const Model model = make_model({.rows = 40, .type = "F16"}).add("blk.1.wide.weight", {512, 260}, "F16");
     return model;
 }
 

@@ -56,7 +56,7 @@ TEST_CASE("kills at 50 seeded points resume to the same bytes", "[resume]") {
     const std::span<const SystemCall> writes(steps.begin(), writes_end);
     const std::span<const SystemCall> others(writes_end, steps.end());
     const Digests expected = digests_in(workspace / "out");
-    REQUIRE(expected.size() == 3);
+    REQUIRE(expected.size() == 5);
 
     Random random(7);
     std::map<std::string, int> seen;

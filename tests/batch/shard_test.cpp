@@ -77,7 +77,7 @@ TEST_CASE("a division that cannot be made is refused", "[shards]") {
     const BatchWorkspace workspace;
     workspace.refuses(job("Q8_0", {"--split-max-size", "100K"}), {"blk.1.wide.weight"});
     workspace.refuses(job("Q8_0", {"--shard", "1/500"}), {"500"});
-    workspace.refuses(job("Q8_0", {"--split-max-size", "200K", "--shard", "1/7"}), {"not 7", "--shard I/2"});
+    workspace.refuses(job("Q8_0", {"--split-max-size", "200K", "--shard", "1/7"}), {"not 7", "--shard I/3"});
     for (const char* shard : {"0/3", "4/3", "3", "1/2/3", "a/b"}) {
         workspace.refuses_usage(job("Q8_0", {"--shard", shard}), {"--shard"});
     }

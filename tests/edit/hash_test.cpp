@@ -63,7 +63,7 @@ TEST_CASE("a check passes with a manifest from Windows or from another folder", 
     for (const char letter : abc_manifest) {
         utf16 += {letter, '\0'};
     }
-    write_file(folder / "sums", GENERATE_COPY(std::string(abc_manifest), utf16,
+    write_file(folder / "sums", GENERATE_COPY(std::string(abc_manifest), utf16, replace_all(abc_manifest, "\n", "\r"),
                                               "\xef\xbb\xbf\r\n" + replace_all(abc_manifest, "\n", "\r\n\r\n"),
                                               replace_all(replace_all(abc_manifest, "bc2cf", "BC2CF"), "sha", "SHA"),
                                               replace_all(abc_manifest, "v.gguf", R"(C:\My models\v.gguf)")));

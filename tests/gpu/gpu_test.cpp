@@ -241,6 +241,12 @@ TEST_CASE("auto takes the GPU only where it should be faster, and says why") {
     CHECK(Job(8, "F16").cost().encoding_seconds == 0);
     CHECK(Job(8, "Q4_0").cost().encoding_seconds > 0);
     CHECK(Job(8, "Q4_0").cost().writing_seconds < Job(8, "F16").cost().writing_seconds);
+
+    Job copy;
+    copy.run("quant.gguf", {});
+    copy.source = std::make_unique<GgufSource>(copy.folder / "quant.gguf");
+    copy.plan = make_plan(*copy.source, preset_named("COPY"));
+    CHECK(copy.cost().encoding_seconds == 0);
 }
 
 TEST_CASE("gpu-check passes a sound device, names what a faulty one gets wrong, and leaves no file") {

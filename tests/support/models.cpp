@@ -1,4 +1,5 @@
 #include "tests/support/models.h"
+#include "quantizers/random.h"
 
 #include <fmt/format.h>
 
@@ -175,6 +176,16 @@ std::vector<std::filesystem::path> Model::write_shards(const std::filesystem::pa
         shard.write(paths.back());
     }
     return paths;
+}
+
+Model make_tiny_tensors(int count) {
+    Random random(3);
+    Model model;
+    for (int i = 0; i < count; ++i) {
+        const std::uint64_t rows = i % 100 == 99 ? 700 : 1 + random.bits() % 60;
+        model.add(fmt::format("blk.0.adapter.{:04}.weight", i), {32, rows}, "F16");
+    }
+    return model;
 }
 
 Model make_model(const ModelShape& shape) {

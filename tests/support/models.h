@@ -78,6 +78,9 @@ struct ModelShape {
 // A transformer's tensor names and hyperparameters: enough to quantize, not to run. Every matrix has the same shape.
 Model make_model(const ModelShape& shape = {});
 
+// Seeded matrices of a few short rows, most of which need padding, and a long one now and then.
+Model make_tiny_tensors(int count);
+
 using Importances = std::map<std::string, std::vector<float>>;
 
 // Seeded, positive values for each matrix in a block, as calibration would give.

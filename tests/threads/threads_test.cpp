@@ -24,6 +24,13 @@ TEST_CASE("one output, a batch in shards, and a batch that is up to date") {
     CHECK(statuses_in(space.succeeds(batch + four_threads)) == Words(4, "up to date"));
 }
 
+TEST_CASE("tiny tensors") {
+    const Workspace space(make_tiny_tensors(1500));
+    space.succeeds(four_threads + Words{"in.gguf", "--type", "Q4_0,Q8_0", "--out-dir", "out"});
+    check_runs(space, "gguf-inspect", {"compare", "in.gguf", "out/in-Q4_0.gguf"});
+    check_runs(space, "gguf-edit", {"out/in-Q4_0.gguf", "-o", "named.gguf", "--set", "general.name:string=new"});
+}
+
 TEST_CASE("a resumed run") {
     if (skip_without(strace)) {
         return;

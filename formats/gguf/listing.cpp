@@ -58,11 +58,16 @@ public:
     }
 
 private:
+    // No fewer than will be read of `count` named things. Each has the length of its name, at least.
+    [[nodiscard]] std::uint64_t room_for(std::uint64_t count) const {
+        return listing_->file_size ? std::min(count, *listing_->file_size / sizeof(std::uint32_t)) : count;
+    }
+
     void take_metadata(std::vector<MetadataEntry>& entries) {
         std::vector<std::string> keys;
-        keys.reserve(listing_->declared_keys);  // `seen` points into it.
-        entries.reserve(listing_->declared_keys);
-        StringIndex seen(listing_->declared_keys);
+        keys.reserve(room_for(listing_->declared_keys));  // `seen` points into it.
+        entries.reserve(keys.capacity());
+        StringIndex seen(keys.capacity());
         for (std::uint64_t number = 1; number <= listing_->declared_keys; ++number) {
             cursor_->enter("the metadata");
             MetadataEntry entry{take_name(), {}, {}};
@@ -83,8 +88,8 @@ private:
     }
 
     void take_descriptors() {
-        listing_->tensors.reserve(listing_->declared_tensors);  // `seen` points into it.
-        StringIndex seen(listing_->declared_tensors);
+        listing_->tensors.reserve(room_for(listing_->declared_tensors));  // `seen` points into it.
+        StringIndex seen(listing_->tensors.capacity());
         std::uint64_t name_bytes = 0;
         cursor_->enter("the tensor list");
         for (std::uint64_t i = 0; i < listing_->declared_tensors; ++i) {

@@ -79,42 +79,42 @@ private:
     }
 };
 
-constexpr std::array<int, 256> powers_by_weight() {
-    std::array<int, 256> powers{};
-    for (int i = 0; i < 256; ++i) {
-        powers[i] = blocks::TQ1_0::powers_of_three[blocks::TQ1_0::place_of(i).digit];
+template <class Format>
+constexpr auto powers_by_weight() {
+    std::array<int, Format::type.block_weights> powers{};
+    for (int i = 0; i < Format::type.block_weights; ++i) {
+        powers[i] = Format::powers_of_three[Format::place_of(i).digit];
     }
     return powers;
 }
 
-// TQ1_0 as one lane sees it: a word with the byte of each of its weights, and then the scale.
-struct OneLaneOfFractions : blocks::TQ1_0 {
-    static constexpr TensorType type{TQ1_0::type.name, TQ1_0::type.id, TQ1_0::type.block_weights / lane_count, 0};
+// Trits in fractions as one lane sees them: a word with the byte of each of its weights, and then the scale.
+template <class Format>
+struct OneLaneOfFractions : Format {
+    static constexpr TensorType type{Format::type.name, Format::type.id, Format::type.block_weights / lane_count, 0};
     static constexpr int word_count = type.block_weights + 1;
     static constexpr Field scales = halves_at(4 * type.block_weights);
+    static constexpr auto powers = powers_by_weight<Format>();
 
     QUANTLANE_INLINE static Ints read_trit(const Ints* words, int index) {
-        return trit_of(words[index], load_32(reinterpret_cast<const std::byte*>(&powers[index * lane_count])));
+        return Format::trit_of(words[index], load_32(reinterpret_cast<const std::byte*>(&powers[index * lane_count])));
     }
 
     QUANTLANE_INLINE static void load(const std::byte* block, Ints* words) {
-        constexpr int last_four = fraction_count - 4;  // A vector is wider than these, so they are repeated.
+        constexpr int last_four = Format::fraction_count - 4;  // A vector may be wider, so these are repeated.
         std::byte repeated[16];
         for (int i = 0; i < 16; i += 4) {
             std::memcpy(repeated + i, block + last_four, 4);
         }
         QUANTLANE_UNROLL
         for (int word = 0; word < type.block_weights; ++word) {
-            const int byte = place_of(word * lane_count).byte;
+            const int byte = Format::place_of(word * lane_count).byte;
             words[word] = load_8(byte < last_four ? block + byte : repeated + (byte - last_four));
         }
         std::uint16_t scale = 0;
-        std::memcpy(&scale, block + fraction_count, sizeof scale);
+        std::memcpy(&scale, block + Format::scales.low.start / 8, sizeof scale);
         words[type.block_weights] = scale;
     }
-
-private:
-    static constexpr std::array<int, 256> powers = powers_by_weight();
 };
 
 // The layout that one lane sees, or nullptr if there is none.
@@ -137,7 +137,7 @@ constexpr auto one_lane_of() {
             return nullptr;
         }
     } else if constexpr (std::same_as<Format, blocks::TQ1_0> && blocks::TQ1_0::group % (32 * lane_count) == 0) {
-        return OneLaneOfFractions();
+        return OneLaneOfFractions<Format>();
     } else {
         return nullptr;
     }

@@ -17,4 +17,8 @@ constexpr std::uint64_t align_up(std::uint64_t bytes, std::uint32_t alignment) {
     return (bytes + alignment - 1) / alignment * alignment;
 }
 
+constexpr std::uint64_t padding_after(std::uint64_t bytes, std::uint64_t alignment) {
+    return align_up(bytes, alignment) - bytes;
+}
+
 }  // namespace quantlane

@@ -16,14 +16,12 @@ void JoinedWrites::write(std::uint64_t offset, std::span<const std::byte> bytes,
     held_.insert(held_.end(), bytes.begin(), bytes.end());
 }
 
+// The buffer is given up, because a run may have thousands of files, and a write that fails is not tried again.
 void JoinedWrites::flush() {
-    std::vector<std::byte> bytes = std::exchange(held_, {});  // A write that fails is not tried again.
     padding_ = 0;
-    if (!bytes.empty()) {
-        writer_(offset_, bytes);
+    if (!held_.empty()) {
+        writer_(offset_, std::exchange(held_, {}));
     }
-    bytes.clear();
-    held_ = std::move(bytes);
 }
 
 }  // namespace quantlane

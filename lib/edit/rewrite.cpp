@@ -43,9 +43,7 @@ TensorHashes pass_tensors(const Shard& shard, const Fetch& fetch, OutputFile* ou
             fetch(ahead, range.tensor, tensor.type->bytes_for(range.first_weight), bytes);
             hashes[range.tensor] += hash_slabs(*tensor.type, range.first_weight, bytes);
             if (output != nullptr) {
-                const bool is_whole = bytes.size() == tensor.bytes();
-                writes.write(range.offset_in_file(tensor), bytes,
-                             is_whole ? align_up(bytes.size(), alignment) - bytes.size() : 0);
+                write_slab(writes, tensor, range.first_weight, bytes, alignment);
             }
         }
         writes.flush();

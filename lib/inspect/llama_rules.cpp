@@ -218,6 +218,7 @@ std::optional<std::string> gap_in_layers(const InspectedModel& model) {
             }
         }
     }
+    std::ranges::sort(common_roles, {}, [&](StringIndex::Number role) { return roles[role]; });
     for (const auto& [layer, held] : roles_by_layer) {
         // A layer with a role of its own is of another kind, as the dense one before layers of experts is.
         if (std::ranges::any_of(held, [&](StringIndex::Number role) { return layers_with_role[role] == 1; })) {

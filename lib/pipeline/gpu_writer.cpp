@@ -39,7 +39,7 @@ const TensorType& stored_type(const Source& source, const Task& task) {
 
 // Copying and verifying stay on the CPU.
 bool needs_encoder(const Encoding& encoding, const TensorType& stored) {
-    return !encoding.missing.empty() && encoding.tensor->prepared == nullptr && *encoding.tensor->output.type != stored;
+    return !encoding.missing.empty() && encoding.tensor->needs_encoder(stored);
 }
 
 bool fits(const Footprint& footprint) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/io/input_file.h"
+#include "formats/io/joined_writes.h"
 #include "lib/pipeline/checksum.h"
 
 namespace quantlane {
@@ -24,10 +25,7 @@ std::uint64_t offset_of_entry(std::size_t tensor) {
 
 Journal::Journal(const std::filesystem::path& output, const Fingerprint& fingerprint, std::size_t tensors,
                  std::span<const std::filesystem::path> inputs)
-    : file_(WorkFile::hold(output, "journal", inputs)),
-      writes_([file = file_.get()](std::uint64_t offset, auto bytes) { write_at(file->descriptor(), offset, bytes); }),
-      seed_(hash_values(std::array{fingerprint})),
-      earlier_(tensors) {
+    : file_(WorkFile::hold(output, "journal", inputs)), seed_(hash_values(std::array{fingerprint})), earlier_(tensors) {
     if (file_ == nullptr) {
         return;
     }
@@ -52,10 +50,16 @@ Journal::Entry Journal::entry_for(const Tally& tally) const {
             hash_values(std::array{tally.source_hash, tally.hash}, seed_)};
 }
 
-void Journal::write(std::size_t tensor, const Entry& entry) {
-    if (file_ != nullptr) {
-        writes_.write(offset_of_entry(tensor), std::as_bytes(std::span(&entry, 1)));
+void Journal::flush() {
+    JoinedWrites writes([&](std::uint64_t offset, auto bytes) {
+        if (file_ != nullptr) {
+            write_at(file_->descriptor(), offset, bytes);
+        }
+    });
+    for (const auto& [tensor, entry] : std::exchange(waiting_, {})) {
+        writes.write(offset_of_entry(tensor), std::as_bytes(std::span(&entry, 1)));
     }
+    writes.flush();
 }
 
 void Journal::remove() {

@@ -6,9 +6,9 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "formats/io/joined_writes.h"
 #include "formats/io/work_file.h"
 #include "lib/pipeline/provenance.h"
 #include "lib/pipeline/tally.h"
@@ -39,18 +39,18 @@ public:
 
     [[nodiscard]] Entry entry_for(const Tally& tally) const;
 
-    // An entry may wait for flush().
-    void write(std::size_t tensor, const Entry& entry);
-    void flush() { writes_.flush(); }
+    // Entries wait for flush(), so that they can follow their tensors to the disk.
+    void write(std::size_t tensor, const Entry& entry) { waiting_.emplace_back(tensor, entry); }
+    void flush();
 
     // Once the file is complete.
     void remove();
 
 private:
     std::unique_ptr<WorkFile> file_;
-    JoinedWrites writes_;
     std::uint64_t seed_;
     std::vector<Entry> earlier_;
+    std::vector<std::pair<std::size_t, Entry>> waiting_;
     std::string_view discarded_because_;
 };
 

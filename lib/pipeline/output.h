@@ -30,8 +30,9 @@ public:
     Output(const Source& source, Plan plan, std::vector<PlannedFile> files, Effort effort);
     Output(const Source& source, Plan plan, const std::filesystem::path& one_file, Effort effort);
 
-    // It has the files' tensors only, each with its offset in its file, and neither metadata nor layout.
     [[nodiscard]] const Source& source() const { return *source_; }
+
+    // It has the files' tensors only, each with its offset in its file, and neither metadata nor layout.
     [[nodiscard]] const Plan& plan() const { return plan_; }
     [[nodiscard]] const std::vector<PlannedFile>& files() const { return files_; }
     [[nodiscard]] const Fingerprint& fingerprint() const { return fingerprint_; }

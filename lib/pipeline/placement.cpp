@@ -51,8 +51,8 @@ JobCost estimate_cost(std::span<const Output> outputs, Backend backend, Effort e
         }
         for (const PlannedTensor& tensor : output.plan().tensors) {
             const TensorType& type = *tensor.output.type;
-            const bool is_copied = type == *output.source().tensors()[tensor.source_index].type;
-            if (type.is_quantized() && !is_copied && tensor.prepared == nullptr &&
+            const TensorType& stored = *output.source().tensors()[tensor.source_index].type;
+            if (type.is_quantized() && tensor.needs_encoder(stored) &&
                 counted.emplace(tensor.source_index, &type).second) {
                 const bool weighted = !tensor.importance.empty() || tensor.estimated_importance != nullptr;
                 weights_by_search[{place_of(type), weighted}] += tensor.output.weights();

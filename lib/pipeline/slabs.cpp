@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/gguf/alignment.h"
+
 namespace quantlane {
 
 Slab slab_of(const PlannedTensor& tensor, const TensorType& source_type, std::uint64_t first_weight,
@@ -13,6 +15,12 @@ Slab slab_of(const PlannedTensor& tensor, const TensorType& source_type, std::ui
             .row_length = tensor.output.row_length(),
             .matrix_weights = estimated ? tensor.output.weights() : tensor.output.matrix_weights(),
             .first_weight = first_weight};
+}
+
+void write_slab(JoinedWrites& writes, const TensorInfo& tensor, std::uint64_t first_weight,
+                std::span<const std::byte> bytes, std::uint32_t alignment) {
+    writes.write(SlabRange{.first_weight = first_weight}.offset_in_file(tensor), bytes,
+                 bytes.size() == tensor.bytes() ? padding_after(bytes.size(), alignment) : 0);
 }
 
 Slabs::Slabs(const Plan& plan) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "formats/io/joined_writes.h"
 #include "lib/pipeline/parallel.h"
 #include "lib/plan/plan.h"
 #include "quantizers/codec.h"
@@ -29,6 +30,10 @@ struct SlabRange {
 // A tensor's source bytes from `first_weight` on, with the importance that the plan gives them.
 Slab slab_of(const PlannedTensor& tensor, const TensorType& source_type, std::uint64_t first_weight,
              std::span<const std::byte> bytes);
+
+// Writes a tensor's bytes from `first_weight` on. A whole tensor may take its padding along, to join the next one.
+void write_slab(JoinedWrites& writes, const TensorInfo& tensor, std::uint64_t first_weight,
+                std::span<const std::byte> bytes, std::uint32_t alignment);
 
 // Tensors as one sequence of slabs.
 class Slabs {

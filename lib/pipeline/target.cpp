@@ -7,8 +7,10 @@
 #include <system_error>
 
 #include "formats/error.h"
+#include "formats/gguf/alignment.h"
 #include "formats/gguf/reader.h"
 #include "lib/pipeline/checksum.h"
+#include "lib/pipeline/slabs.h"
 
 namespace quantlane {
 namespace {
@@ -19,7 +21,12 @@ constexpr std::string_view started_again = "was not resumed";
 }  // namespace
 
 Target::Target(const Output& output, const PlannedFile& file, Outcome& outcome)
-    : output_(&output), file_(&file), outcome_(&outcome), states_(file.tensor_count), tallies_(file.tensor_count) {}
+    : output_(&output),
+      file_(&file),
+      outcome_(&outcome),
+      alignment_(alignment_of(file.metadata)),
+      states_(file.tensor_count),
+      tallies_(file.tensor_count) {}
 
 void Target::claim_finished_file() {
     if (std::error_code absent; !std::filesystem::is_regular_file(std::filesystem::symlink_status(path(), absent))) {
@@ -66,23 +73,12 @@ void Target::stage(std::span<const std::filesystem::path> inputs, bool resume, s
     }
 }
 
-std::uint64_t Target::offset_of(std::size_t tensor, std::uint64_t first_weight) const {
-    const TensorInfo& info = tensors()[tensor].output;
-    return info.offset + info.type->bytes_for(first_weight);
-}
-
-std::uint64_t Target::padding_after(std::size_t tensor) const {
-    const std::uint64_t next = tensor + 1 < states_.size() ? offset_of(tensor + 1, 0) : file_->bytes;
-    return next - offset_of(tensor, tensors()[tensor].output.weights());
-}
-
 void Target::read(std::size_t tensor, std::uint64_t first_weight, std::span<std::byte> bytes, ReadAhead& ahead) const {
-    ahead.read(*reader_, offset_of(tensor, first_weight), bytes);
+    ahead.read(*reader_, SlabRange{.first_weight = first_weight}.offset_in_file(tensors()[tensor].output), bytes);
 }
 
 void Target::write(std::size_t tensor, std::uint64_t first_weight, std::span<const std::byte> bytes) {
-    const bool is_whole = bytes.size() == tensors()[tensor].output.bytes();
-    writes_.write(offset_of(tensor, first_weight), bytes, is_whole ? padding_after(tensor) : 0);
+    write_slab(writes_, tensors()[tensor].output, first_weight, bytes, alignment_);
 }
 
 void Target::flush_writes() {
@@ -189,7 +185,7 @@ void Target::write_header() {
     // The gaps may hold what an earlier run wrote.
     for (std::size_t tensor = 0; tensor < states_.size() && staged_->has_earlier_bytes(); ++tensor) {
         const TensorInfo& info = tensors()[tensor].output;
-        staged_->write(info.offset + info.bytes(), std::vector<std::byte>(padding_after(tensor)));
+        staged_->write(info.offset + info.bytes(), std::vector<std::byte>(padding_after(info.bytes(), alignment_)));
     }
     staged_->write(0, header);
 }

@@ -69,8 +69,6 @@ public:
     [[nodiscard]] std::uint64_t checksum() const;  // After write_header().
 
 private:
-    [[nodiscard]] std::uint64_t offset_of(std::size_t tensor, std::uint64_t first_weight) const;
-    [[nodiscard]] std::uint64_t padding_after(std::size_t tensor) const;
     void settle_finished_file();
     void settle_journal();
     void make_missing(std::size_t tensor);
@@ -79,6 +77,7 @@ private:
     const Output* output_;
     const PlannedFile* file_;
     Outcome* outcome_;
+    std::uint32_t alignment_;
 
     std::optional<OutputFile> staged_;
     JoinedWrites writes_{[this](std::uint64_t offset, auto bytes) { staged_->write(offset, bytes); }};

@@ -45,6 +45,11 @@ struct PlannedTensor {
 
     // Null, or the tensor's bytes, if a step before the pipeline has encoded it.
     std::shared_ptr<const PreparedBlocks> prepared{};
+
+    // Whether the pipeline has to encode it, given its type in the source.
+    [[nodiscard]] bool needs_encoder(const TensorType& stored) const {
+        return prepared == nullptr && *output.type != stored;
+    }
 };
 
 struct Plan {

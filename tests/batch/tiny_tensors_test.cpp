@@ -39,10 +39,32 @@ TEST_CASE("tiny tensors take few system calls, and still resume", "[batch][resum
     CHECK(writes.size() < tiny_count / 4);
     CHECK(workspace.calls_of("pread64", tiny_batch + Words{"--force"}).size() < tiny_count / 4);
 
-    fs::remove_all(workspace / "out");
-    workspace.kill_at(writes[writes.size() / 2], tiny_batch);
-    CHECK(statuses_in(workspace.succeeds(tiny_batch)) == Words(2, "resumed"));
-    CHECK(digests_in(workspace / "out") == expected);
+    for (std::size_t point = writes.size() / 2; point < writes.size() / 2 + 8; ++point) {
+        fs::remove_all(workspace / "out");
+        workspace.kill_at(writes[point], tiny_batch);
+        const ProcessResult resumed = workspace.succeeds(tiny_batch);
+        CHECK(statuses_in(resumed) == Words(2, "resumed"));
+        CHECK(resumed.out.find("had not reached the disk") == std::string::npos);
+        CHECK(digests_in(workspace / "out") == expected);
+    }
+}
+
+TEST_CASE("tiny tensors leave no buffer behind in each shard", "[batch]") {
+#ifdef QUANTLANE_SANITIZE
+    WARN("skipped: AddressSanitizer's own memory would count");
+#else
+    const Workspace workspace;
+    Model model;
+    for (int i = 0; i < 6000; ++i) {
+        model.add(fmt::format("blk.0.adapter.{:04}.weight", i), {32, 32}, "F16");
+    }
+    model.write_sparse(workspace / "in.gguf");
+    const auto peak = [&](const std::string& shards) {
+        return workspace.succeeds({"in.gguf", "--type", "f32", "--out-dir", shards, "--split-count", shards})
+            .peak_memory;
+    };
+    CHECK(peak("200") < peak("2") + (8 << 20));
+#endif
 }
 
 }  // namespace

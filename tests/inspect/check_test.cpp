@@ -162,6 +162,14 @@ TEST_CASE("a layer that lacks what the others have is a doubt, unless it is of a
     check_contains(inspector.text({"check", "m.gguf"}), {"perhaps  layer 1 "});
 }
 
+TEST_CASE("of several tensors that a layer lacks, the first by name is given") {
+    Model model = sound_model({.blocks = 3});
+    std::erase_if(model.tensors, [](const TensorInfo& tensor) {
+        return tensor.name == "blk.1.attn_q.weight" || tensor.name == "blk.1.attn_k.weight";
+    });
+    check_contains(Inspector(model).text({"check", "m.gguf"}), {"layer 1 lacks attn_k,"});
+}
+
 TEST_CASE("tensors that overlap are damage, and stray bytes at the end a warning") {
     RawFile overlapping(2, 0);
     overlapping.tensor("a", {16}, 0, 0).tensor("b", {8}, 0, 32).data(0).bytes += std::string(64, '\x11');

@@ -182,7 +182,7 @@ Model make_tiny_tensors(int count) {
     Random random(3);
     Model model;
     for (int i = 0; i < count; ++i) {
-        const std::uint64_t rows = i % 100 == 99 ? 700 : 1 + random.bits() % 60;
+        const std::uint64_t rows = i % 100 == 99 ? 700 : random.bits() % 60;
         model.add(fmt::format("blk.0.adapter.{:04}.weight", i), {32, rows}, "F16");
     }
     return model;
@@ -240,7 +240,7 @@ Model make_model(const ModelShape& shape) {
 Importances make_importances(const Model& model) {
     Importances importances;
     for (const TensorInfo& tensor : model.tensors) {
-        if (tensor.name.starts_with("blk.") && tensor.shape.size() > 1) {
+        if (tensor.name.starts_with("blk.") && tensor.shape.size() > 1 && tensor.weights() > 0) {
             std::vector<float> values = seeded_weights(tensor.weights() / tensor.extent(1), ~seed_of(tensor.name));
             for (float& value : values) {
                 value = 0.1F + 2500 * value * value;

@@ -78,7 +78,7 @@ struct ModelShape {
 // A transformer's tensor names and hyperparameters: enough to quantize, not to run. Every matrix has the same shape.
 Model make_model(const ModelShape& shape = {});
 
-// Seeded matrices of a few short rows, most of which need padding, and a long one now and then.
+// Seeded matrices of a few short rows or none, most of which need padding, and a long one now and then.
 Model make_tiny_tensors(int count);
 
 using Importances = std::map<std::string, std::vector<float>>;

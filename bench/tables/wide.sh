@@ -35,6 +35,9 @@ shape_rows() {
     write_shape "$1" "$model"
     quantize_row "To Q4_K_M" "$model" Q4_K_M
     quantize_row "To Q8_0" "$model" Q8_0
+    versus_row "To 4.8 bits" "llama-quantize, Q4_K_M" peer \
+        "$bin/quantize" "$model" -o "$output.gguf" --target-bpw 4.8 --threads "$threads" -- \
+        peer_quantize "$model" "$output.gguf" Q4_K_M "$threads"
     our_quantize "$model" "$quant" Q4_K_M "$threads"
 
     versus_row "Summary" gguf-dump peer "$inspect" "$model" -- "$dump" "$model"
@@ -78,7 +81,7 @@ wide_shapes() {
 }
 
 wide_sources() {
-    local folder=$cache/models/SmolLM2-135M-Instruct type
+    local folder=$cache/models/SmolLM2-135M-Instruct type pair
     heading Sources "SmolLM2 135M in memory. llama-quantize cannot read a checkpoint, so there it starts from BF16." \
         Job Beside Seconds
     for type in BF16 Q8_0 Q4_K_M; do
@@ -94,6 +97,11 @@ wide_sources() {
     peer_input=$in_memory/BF16.gguf quantize_row "Checkpoint to Q4_K_M" "$in_memory/checkpoint" Q4_K_M
     versus_row "Checkpoint to BF16" cp floor our_quantize "$in_memory/checkpoint" "$in_memory/output.gguf" BF16 \
         "$threads" -- cp "$in_memory/BF16.gguf" "$in_memory/output"
+    versus_row "check Q4_K_M" cat floor "$bin/gguf-inspect" check "$in_memory/Q4_K_M.gguf" -- cat "$in_memory/Q4_K_M.gguf"
+    for type in BF16 Q8_0; do
+        pair=("$in_memory"/{"$type",Q4_K_M}.gguf)
+        versus_row "compare $type with Q4_K_M" cat floor "$bin/gguf-inspect" compare "${pair[@]}" -- cat "${pair[@]}"
+    done
     rm -r "$in_memory"/{checkpoint,*.gguf}
 }
 

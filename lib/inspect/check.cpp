@@ -73,13 +73,18 @@ std::uint64_t CheckReport::count(Severity severity) const {
 CheckReport check_model(const InspectedModel& model, int threads) {
     model.require_data();
     CheckReport report;
-    check_structure(model, report.findings);
-    const LlamaObjections objections = llama_objections_to(model);
-    if (is_meant_for_llama(model)) {
-        check_for_llama(model, objections, report.findings);
-    }
-    const std::uint64_t faults_in_header = report.count(Severity::fault);
-    check_data(model, threads, report);
+    LlamaObjections objections;
+    std::uint64_t faults_in_header = 0;
+    // A vocabulary takes milliseconds, in which the other threads can read.
+    const auto check_header = [&] {
+        check_structure(model, report.findings);
+        objections = llama_objections_to(model);
+        if (is_meant_for_llama(model)) {
+            check_for_llama(model, objections, report.findings);
+        }
+        faults_in_header = report.count(Severity::fault);
+    };
+    check_data(model, threads, check_header, report);
     report.runtimes = judge_runtimes(model, objections);
     for (RuntimeVerdict& verdict : report.runtimes) {
         if (verdict.loads != Loads::no && report.count(Severity::fault) > faults_in_header) {

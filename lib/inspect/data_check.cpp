@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 
@@ -119,7 +120,7 @@ private:
 
 }  // namespace
 
-void check_data(const InspectedModel& model, int threads, CheckReport& report) {
+void check_data(const InspectedModel& model, int threads, const std::function<void()>& meanwhile, CheckReport& report) {
     const std::vector<InspectedTensor>& tensors = model.tensors();
     std::vector<Stretch> stretches;
     stretches.reserve(tensors.size());
@@ -127,7 +128,11 @@ void check_data(const InspectedModel& model, int threads, CheckReport& report) {
         add_stretches(i, tensors[i].decodable ? tensors[i].weights() : 0, stretches);
     }
     std::vector<Health> results(stretches.size());
+    std::atomic_flag started;
     run_in_parallel(as_jobs(stretches), threads, [&](Jobs& jobs) {
+        if (!started.test_and_set()) {
+            meanwhile();
+        }
         TensorReader reader(model);
         while (const auto job = jobs.take()) {
             results[*job] = examine(reader, tensors[stretches[*job].tensor], stretches[*job]);

@@ -1,4 +1,4 @@
-# Every program and C call beside its peer or its floor, on inputs that nothing was tuned to.
+# Every program and C call beside its peer or its floor, on inputs of many shapes.
 # shellcheck shell=bash disable=SC2154,SC2317 # bench/run sources these files together, and versus calls functions.
 
 # shellcheck source=bench/lib/versus.sh

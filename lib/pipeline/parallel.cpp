@@ -28,9 +28,7 @@ int default_threads() {
 }
 
 std::optional<std::size_t> Jobs::take() {
-    if (++current_ >= end_ && !all_->weights_of) {
-        current_ = next_->fetch_add(1);
-    } else if (current_ >= end_) {
+    if (++current_ >= end_) {
         current_ = *next_;
         do {
             end_ = end_of_deal(current_);
@@ -43,6 +41,9 @@ std::size_t Jobs::end_of_deal(std::size_t first) const {
     constexpr std::uint64_t few_weights = 1 << 14;
     constexpr std::uint64_t enough_weights = 1 << 19;
     constexpr std::size_t most_jobs = 256;
+    if (!all_->weights_of) {
+        return first + 1;
+    }
     std::size_t end = first;
     for (std::uint64_t dealt = 0; end < std::min(all_->count, first + most_jobs) && dealt < enough_weights; ++end) {
         const std::uint64_t weights = all_->weights_of(end);

@@ -2,15 +2,10 @@
 #pragma once
 
 #include "quantizers/lanes/floats.h"
+#include "quantizers/lanes/prefetch.h"
 #include "quantizers/search/round_trip.h"
 
 namespace quantlane::QUANTLANE_BACKEND {
-
-// A hint, which may point past the end of the run.
-QUANTLANE_INLINE void fetch_early(const std::byte* run, std::size_t offset) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): adding to the pointer itself would be undefined there.
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(run) + offset));
-}
 
 // Loads the vector at `first`; past `count` it holds zeros.
 QUANTLANE_INLINE Floats load_floats(FloatType type, const std::byte* run, std::size_t first, std::size_t count) {

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "quantizers/lanes/prefetch.h"
 #include "quantizers/products/slices.h"
 
 namespace quantlane::QUANTLANE_BACKEND {
@@ -26,12 +27,10 @@ public:
 
     QUANTLANE_INLINE const std::byte* at(const std::byte* row, std::size_t index) {
         const std::byte* chunk = row + index * chunk_bytes_;
-        // The hardware's own prefetch stops at the end of each page. This one may point anywhere.
-        const auto ahead = reinterpret_cast<std::uintptr_t>(chunk) + prefetch_bytes;
+        // The hardware's own prefetch stops at the end of each page.
         QUANTLANE_UNROLL
         for (std::size_t line = 0; line < 4; ++line) {
-            __builtin_prefetch(
-                reinterpret_cast<const void*>(ahead + line * chunk_bytes_ / 4));  // NOLINT(performance-no-int-to-ptr)
+            fetch_early(chunk, prefetch_bytes + line * chunk_bytes_ / 4);
         }
         if (Block::type.block_weights == chunk_weights || index < whole_) [[likely]] {
             return chunk;

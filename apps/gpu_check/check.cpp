@@ -91,7 +91,7 @@ void only_read_and_write(const Source& source, const Plan& plan, const fs::path&
             source.read(tensor.source_index, from.bytes_for(piece.first_weight),
                         std::span(bytes).first(from.bytes_for(piece.weights)));
             const std::scoped_lock own_turn(turn);
-            output.write(piece.offset_in_file(tensor.output),
+            output.write(tensor.output.offset_of(piece.first_weight),
                          std::span(bytes).first(tensor.output.type->bytes_for(piece.weights)));
         }
     });

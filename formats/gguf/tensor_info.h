@@ -27,6 +27,8 @@ struct TensorInfo {
     }
     // Without padding.
     [[nodiscard]] std::uint64_t bytes() const { return type->bytes_for(weights()); }
+    // Where in the file the block that starts with this weight lies.
+    [[nodiscard]] std::uint64_t offset_of(std::uint64_t weight) const { return offset + type->bytes_for(weight); }
 
     friend bool operator==(const TensorInfo& a, const TensorInfo& b) {
         return a.name == b.name && a.shape == b.shape && *a.type == *b.type && a.offset == b.offset;

@@ -103,7 +103,7 @@ const InspectedTensor& InspectedModel::decodable_tensor(std::string_view tensor_
 void InspectedModel::read(const InspectedTensor& tensor, std::uint64_t first_weight, std::span<std::byte> blocks,
                           ReadAhead& ahead) const {
     const GgufPart& part = parts_[tensor.part];
-    ahead.read(*part.file, tensor.offset + tensor.type->bytes_for(first_weight), blocks);
+    ahead.read(*part.file, tensor.offset_of(first_weight), blocks);
     if (part.listing.big_endian) {
         swap_byte_order(*tensor.type, blocks);
     }

@@ -19,7 +19,7 @@ Slab slab_of(const PlannedTensor& tensor, const TensorType& source_type, std::ui
 
 void write_slab(JoinedWrites& writes, const TensorInfo& tensor, std::uint64_t first_weight,
                 std::span<const std::byte> bytes, std::uint32_t alignment) {
-    writes.write(SlabRange{.first_weight = first_weight}.offset_in_file(tensor), bytes,
+    writes.write(tensor.offset_of(first_weight), bytes,
                  bytes.size() == tensor.bytes() ? padding_after(bytes.size(), alignment) : 0);
 }
 

@@ -20,10 +20,6 @@ struct SlabRange {
     std::uint64_t first_weight = 0;
     std::uint64_t weights = 0;
 
-    [[nodiscard]] std::uint64_t offset_in_file(const TensorInfo& info) const {
-        return info.offset + info.type->bytes_for(first_weight);
-    }
-
     bool operator==(const SlabRange&) const = default;
 };
 

@@ -74,7 +74,7 @@ void Target::stage(std::span<const std::filesystem::path> inputs, bool resume, s
 }
 
 void Target::read(std::size_t tensor, std::uint64_t first_weight, std::span<std::byte> bytes, ReadAhead& ahead) const {
-    ahead.read(*reader_, SlabRange{.first_weight = first_weight}.offset_in_file(tensors()[tensor].output), bytes);
+    ahead.read(*reader_, tensors()[tensor].output.offset_of(first_weight), bytes);
 }
 
 void Target::write(std::size_t tensor, std::uint64_t first_weight, std::span<const std::byte> bytes) {

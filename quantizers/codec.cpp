@@ -22,7 +22,9 @@ struct BuiltIn {
 bool has_avx2() {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
 }
+#endif
 
+#ifdef QUANTLANE_HAS_avx512
 bool has_avx512() {
     return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
@@ -32,7 +34,10 @@ bool has_avx512() {
 constexpr std::array built_in{
     BuiltIn{Backend::scalar, &scalar::kernels, [] { return true; }},
 #ifdef QUANTLANE_HAS_avx2
-    BuiltIn{Backend::avx2, &avx2::kernels, has_avx2}, BuiltIn{Backend::avx512, &avx512::kernels, has_avx512},
+    BuiltIn{Backend::avx2, &avx2::kernels, has_avx2},
+#endif
+#ifdef QUANTLANE_HAS_avx512
+    BuiltIn{Backend::avx512, &avx512::kernels, has_avx512},
 #endif
 #ifdef QUANTLANE_HAS_neon
     BuiltIn{Backend::neon, &neon::kernels, [] { return true; }},  // Every 64-bit Arm CPU has it.

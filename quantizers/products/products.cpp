@@ -18,11 +18,15 @@ ProductKernel* product_kernel_of(Backend backend) {
     if (std::ranges::find(available, backend) == available.end()) {
         throw std::invalid_argument("the back end is not available");
     }
+#ifdef QUANTLANE_HAS_avx512
+    // The first CPUs with AVX-512 lack VNNI.
+    if (backend == Backend::avx512 && __builtin_cpu_supports("avx512vnni")) {
+        return avx512::multiply_rows;
+    }
+#endif
 #ifdef QUANTLANE_HAS_avx2
     if (backend != Backend::scalar) {
-        // The first CPUs with AVX-512 lack VNNI.
-        return backend == Backend::avx512 && __builtin_cpu_supports("avx512vnni") ? avx512::multiply_rows
-                                                                                  : avx2::multiply_rows;
+        return avx2::multiply_rows;
     }
 #endif
 #ifdef QUANTLANE_HAS_neon

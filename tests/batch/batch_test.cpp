@@ -3,6 +3,7 @@
 
 #include "lib/pipeline/provenance.h"
 #include "tests/batch/batch_workspace.h"
+#include "tests/support/sanitizer.h"
 
 namespace quantlane::test {
 namespace {
@@ -211,14 +212,13 @@ TEST_CASE("a dry run of a batch makes no folder and no report", "[batch]") {
 }
 
 TEST_CASE("a batch's memory does not grow with the tensor or the outputs", "[batch]") {
-#ifdef QUANTLANE_SANITIZE
-    WARN("skipped: AddressSanitizer's own memory would count");
-#else
+    if (too_large_for_sanitizer()) {
+        return;
+    }
     const Workspace workspace;
     Model().add("blk.0.ffn_up.weight", {16384, 8192}, "F16").write_sparse(workspace / "in.gguf");
     const Words arguments{"in.gguf", "--type", "q4_0,q4_1,tq2_0,q2_k", "--out-dir", "out", "--threads", "2"};
     CHECK(workspace.succeeds(arguments + Words{"--effort", "fast"}).peak_memory < std::uint64_t{64} << 20);
-#endif
 }
 
 }  // namespace quantlane::test

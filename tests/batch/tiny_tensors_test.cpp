@@ -1,6 +1,7 @@
 // Short tensors share their reads and writes.
 #include "quantizers/codec.h"
 #include "tests/batch/batch_workspace.h"
+#include "tests/support/sanitizer.h"
 
 namespace quantlane::test {
 namespace {
@@ -30,6 +31,9 @@ TEST_CASE("tiny tensors get their own blocks and zeros between them, on any numb
 }
 
 TEST_CASE("tiny tensors take few system calls, and still resume", "[batch][resume]") {
+    if (too_large_for_sanitizer()) {
+        return;
+    }
     if (skip_without(strace)) {
         return;
     }
@@ -50,9 +54,9 @@ TEST_CASE("tiny tensors take few system calls, and still resume", "[batch][resum
 }
 
 TEST_CASE("tiny tensors leave no buffer behind in each shard", "[batch]") {
-#ifdef QUANTLANE_SANITIZE
-    WARN("skipped: AddressSanitizer's own memory would count");
-#else
+    if (too_large_for_sanitizer()) {
+        return;
+    }
     const Workspace workspace;
     Model model;
     for (int i = 0; i < 6000; ++i) {
@@ -64,7 +68,6 @@ TEST_CASE("tiny tensors leave no buffer behind in each shard", "[batch]") {
             .peak_memory;
     };
     CHECK(peak("200") < peak("2") + (8 << 20));
-#endif
 }
 
 }  // namespace

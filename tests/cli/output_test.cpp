@@ -9,18 +9,13 @@
 #include "lib/pipeline/output_name.h"
 #include "quantizers/codec.h"
 #include "tests/support/catch.h"
+#include "tests/support/sanitizer.h"
 #include "tests/support/workspace.h"
 
 namespace quantlane::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-#ifdef QUANTLANE_SANITIZE
-constexpr bool address_sanitizer = true;
-#else
-constexpr bool address_sanitizer = false;
-#endif
 
 // A hole, but for a few weights in every 16 MiB.
 void write_one_gibibyte_tensor(const fs::path& path) {
@@ -155,14 +150,13 @@ TEST_CASE("Ctrl-C or a kill leaves only hidden work that is no model, and says s
 }
 
 TEST_CASE("memory does not grow with a tensor of 1 GiB, and a limit changes no byte", "[cli][hard-case][row-13]") {
+    if (too_large_for_sanitizer()) {
+        return;
+    }
     const Workspace workspace;
     write_one_gibibyte_tensor(workspace / "in.gguf");
     const ProcessResult result = workspace.succeeds(job("Q4_0", {"--threads", "2"}));
     CHECK(workspace.header().tensors.at(0).bytes() == (std::uint64_t{1} << 29) / 32 * 18);
-    if (address_sanitizer) {
-        WARN("peak memory is not checked: AddressSanitizer's own would count");
-        return;
-    }
     CHECK(result.peak_memory <= std::uint64_t{96 + 2 * 16} << 20);
 
     const ProcessResult limited = workspace.succeeds(job("Q4_0", {"--threads", "1024", "--max-buffer-size", "256"}));

@@ -1,5 +1,6 @@
 // What gguf-edit, hash and memory have in common on damaged and on large files.
 #include "tests/support/catch.h"
+#include "tests/support/sanitizer.h"
 #include "tests/support/workspace.h"
 
 namespace quantlane::test {
@@ -47,6 +48,9 @@ TEST_CASE("a tensor of an unknown type has no size, so it is refused by name", "
 }
 
 TEST_CASE("memory does not grow with the tensors' data", "[edit]") {
+    if (too_large_for_sanitizer()) {
+        return;
+    }
     const Job job = GENERATE(from_range(jobs_on_input()));
     const Workspace folder(job.program, make_model({.blocks = 1}));
     const std::uint64_t small = folder.succeeds(job.arguments, {.one_cpu = true}).peak_memory;

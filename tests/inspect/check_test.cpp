@@ -13,6 +13,7 @@
 #include "tests/support/catch.h"
 #include "tests/support/paths.h"
 #include "tests/support/raw_file.h"
+#include "tests/support/sanitizer.h"
 
 namespace quantlane::test {
 namespace {
@@ -201,6 +202,9 @@ TEST_CASE("whatever is changed in a header, the file is still reported on, and o
 }
 
 TEST_CASE("memory does not grow with tensor data") {
+    if (too_large_for_sanitizer()) {
+        return;
+    }
     const Inspector inspector;
     Model().add("a", {4096, 64}, "F16").write_sparse(inspector / "small.gguf");
     Model().add("a", {4096, 16384}, "F16").write_sparse(inspector / "large.gguf");

@@ -1,5 +1,6 @@
 #include "tests/limits/past_limits.h"
 #include "tests/support/catch.h"
+#include "tests/support/sanitizer.h"
 #include "tests/support/workspace.h"
 
 namespace quantlane::test {
@@ -7,12 +8,9 @@ namespace {
 
 TEST_CASE("a file past a limit is refused in under 256 MiB", "[limits]") {
     for (const PastLimit& limit : files_past_limits()) {
-#ifdef QUANTLANE_SANITIZE
-        if (limit.reads_far) {
-            WARN("skipped, because a sanitizer multiplies time and memory: " << limit.what);
+        if (limit.reads_far && too_large_for_sanitizer(limit.what)) {
             continue;
         }
-#endif
         const TempFolder folder;
         limit.write(folder.path());
         Words command = limit.command;
@@ -21,9 +19,9 @@ TEST_CASE("a file past a limit is refused in under 256 MiB", "[limits]") {
         CAPTURE(limit.what, limit.command.front(), result.status);
         CHECK((result.status == 1 || result.status == 2));  // A fault in a file of options counts as wrong usage.
         check_contains(result.err, {limit.message});
-#ifndef QUANTLANE_SANITIZE
-        CHECK(result.peak_memory < 256 << 20);
-#endif
+        if (!is_sanitized) {
+            CHECK(result.peak_memory < 256 << 20);
+        }
         CHECK(!std::filesystem::exists(folder / "out.gguf"));
     }
 }

@@ -7,6 +7,7 @@
 #include "tests/support/catch.h"
 #include "tests/support/diffusion_models.h"
 #include "tests/support/peer.h"
+#include "tests/support/sanitizer.h"
 
 namespace quantlane::test {
 namespace {
@@ -75,6 +76,9 @@ TEST_CASE("the picks fit, and lose as little as the best of all combinations") {
 }
 
 TEST_CASE("of very many lists with steps of one size, those that gain most take theirs") {
+    if (too_large_for_sanitizer()) {
+        return;
+    }
     constexpr std::size_t count = 20'000;
     constexpr std::size_t taken = 7000;
     std::vector<Offers> lists;

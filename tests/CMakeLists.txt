@@ -34,7 +34,8 @@ foreach(area formats quantizers products capi plan recipes import pipeline batch
         add_test(NAME ${area} COMMAND test_${area})
     endif()
 endforeach()
-set_tests_properties(peer model gpu batch cli inspect PROPERTIES COST 100) # The longest start first.
+set_tests_properties(peer PROPERTIES COST 200) # The longest start first.
+set_tests_properties(model gpu batch cli inspect PROPERTIES COST 100)
 target_link_libraries(test_capi PRIVATE quantlane)
 target_link_libraries(test_gpu PRIVATE quantlane_gpu_check)
 set_tests_properties(gpu PROPERTIES ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/openmp_leaks.txt)

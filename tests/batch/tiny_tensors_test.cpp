@@ -31,9 +31,6 @@ TEST_CASE("tiny tensors get their own blocks and zeros between them, on any numb
 }
 
 TEST_CASE("tiny tensors take few system calls, and still resume", "[batch][resume]") {
-    if (too_large_for_sanitizer()) {
-        return;
-    }
     if (skip_without(strace)) {
         return;
     }

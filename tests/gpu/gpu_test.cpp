@@ -10,7 +10,6 @@
 #include "tests/support/catch.h"
 #include "tests/support/models.h"
 #include "tests/support/refusal.h"
-#include "tests/support/sanitizer.h"
 
 namespace quantlane::test {
 namespace {
@@ -251,9 +250,6 @@ TEST_CASE("auto takes the GPU only where it should be faster, and says why") {
 }
 
 TEST_CASE("gpu-check passes a sound device, names what a faulty one gets wrong, and leaves no file") {
-    if (too_large_for_sanitizer()) {
-        return;
-    }
     const TempFolder folder;
     const GpuCheckOptions options{true, 4096, {.layers = 1, .width = 64, .vocabulary = 8}, folder.path()};
     std::string report;

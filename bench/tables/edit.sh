@@ -9,7 +9,7 @@ edit_table() {
     shards=("$in_memory"/shard-*)
 
     heading "Splitting and merging" "GPT-2 in F16, $(calculate %.0f "$(stat -c %s "$model") / 1e6") MB, in memory." \
-        Job "gguf-edit, s" "llama-gguf-split, s" Ratio
+        Job "gguf-edit, s" "llama-gguf-split, s" Speed-up
     race "Split in ${#shards[@]}" "$runs" "$ours" "$model" -o "$output" --force --split-max-tensors 50 -- \
         peer llama-gguf-split --split-max-tensors 50 "$model" "$output"
     race Merge "$runs" "$ours" "${shards[0]}" --merge -o "$output.gguf" --force -- \

@@ -6,7 +6,7 @@ hash_table() {
     prepare_model gpt2
     cp "$(f16_of gpt2)" "$model"
     heading Hashing "GPT-2 in F16, $(calculate %.0f "$(stat -c %s "$model") / 1e6") MB, in memory, with equal output." \
-        Digest "gguf-inspect, s" "llama-gguf-hash, s" Ratio
+        Digest "gguf-inspect, s" "llama-gguf-hash, s" Speed-up
     for kind in xxh64 sha1 sha256; do
         ours=("$bin/gguf-inspect" hash "--$kind" "$model")
         theirs=("$cache/peer/bin/llama-gguf-hash" "--$kind" "$model")

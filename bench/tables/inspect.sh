@@ -34,7 +34,7 @@ inspect_summary_table() {
     QUANTLANE_CACHE=$cache "$root/scripts/fetch" python >&2
     write_large_header "$in_memory/header.gguf"
 
-    heading "Summary of a header" "Milliseconds for the whole command." File gguf-inspect gguf-dump Ratio
+    heading "Summary of a header" "Milliseconds for the whole command." File gguf-inspect gguf-dump Speed-up
     ours=$(milliseconds "$bin/gguf-inspect" "$vocabulary")
     theirs=$(runs=1 milliseconds "$cache/python-gguf/bin/gguf-dump" "$vocabulary" 2>"$log")
     row "GPT-2's vocabulary" "$ours" "$theirs" "$(calculate %.0f "$theirs / $ours")"

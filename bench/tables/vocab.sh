@@ -35,7 +35,7 @@ vocab_table() {
     install_packages fortunes mawk python3.11-doc >&2
 
     heading "Tokenizing" "2 MB of English, whole commands, equal ids. Our BPE has $threads threads; the rest has one." \
-        "Vocabulary, text" "vocab_probe, s" "llama-tokenize, s" Ratio
+        "Vocabulary, text" "vocab_probe, s" "llama-tokenize, s" Speed-up
     for kind in plain raw; do
         text=$in_memory/$kind.txt
         "${kind}_english" >"$text"

@@ -113,7 +113,12 @@ void require_distinct_names(const Options& options, std::span<const fs::path> ou
     take("--save-imatrix", options.save_imatrix, "imatrix.gguf");
 }
 
-void try_destinations(const Options& options, std::span<const fs::path> inputs, std::span<const fs::path> outputs) {
+Replaces replaces_for(const Options& options) {
+    return options.output || options.positional_preset || options.force ? Replaces::any_model : Replaces::own_outputs;
+}
+
+void try_destinations(const Options& options, const Source& source, std::span<const fs::path> inputs,
+                      std::span<const fs::path> outputs) {
     if (options.save_recipe) {
         try_recipe_destination(*options.save_recipe, inputs);
     }
@@ -126,6 +131,7 @@ void try_destinations(const Options& options, std::span<const fs::path> inputs, 
     for (const fs::path& output : outputs) {
         try {
             const OutputFile trial(output, 0, inputs);
+            require_replaceable(output, source, replaces_for(options));
             return;
         } catch (const Error&) {
             if (&output == &outputs.back()) {

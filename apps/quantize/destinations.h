@@ -5,6 +5,7 @@
 #include <span>
 
 #include "apps/quantize/options.h"
+#include "lib/pipeline/replaceable.h"
 
 namespace quantlane {
 
@@ -20,8 +21,11 @@ void create_output_folder(const Options& options);
 // Refuses two files of one name, also by way of a link or as a shard of one of `outputs`.
 void require_distinct_names(const Options& options, std::span<const std::filesystem::path> outputs);
 
+// A name that the user did not choose may be that of a model that cannot be made again.
+Replaces replaces_for(const Options& options);
+
 // Before slow work: refuses a recipe or a report that cannot be written, and `outputs` of which none can.
-void try_destinations(const Options& options, std::span<const std::filesystem::path> inputs,
+void try_destinations(const Options& options, const Source& source, std::span<const std::filesystem::path> inputs,
                       std::span<const std::filesystem::path> outputs);
 
 }  // namespace quantlane

@@ -97,7 +97,7 @@ Importance gather_importance(const Options& options, const Source& source, std::
     }
     if (text || options.save_imatrix) {
         create_output_folder(options);
-        try_destinations(options, inputs, outputs);
+        try_destinations(options, source, inputs, outputs);
     }
     std::optional<TextFile> saved;
     if (options.save_imatrix) {

@@ -79,6 +79,7 @@ void write_outputs(Batch& batch, const Report& report, std::vector<fs::path> inp
     PipelineOptions pipeline = report.options.pipeline;
     pipeline.gpu = report.placement.gpu.get();
     pipeline.reuse = reuse_for(report);
+    pipeline.replaces = replaces_for(report.options);
     pipeline.other_inputs = std::move(inputs);
     if (!report.options.quiet) {
         pipeline.listener = bar.listener();

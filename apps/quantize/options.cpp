@@ -261,7 +261,7 @@ private:
         add("--out-dir", "PATH", "The folder for the outputs", into(options_.out_dir));
         add("--report", "PATH", "Write a table of the outputs: JSON if the name ends in .json, or else Markdown",
             into(options_.report));
-        add_flag("--force", options_.force, "Redo outputs that are up to date, and ignore earlier work");
+        add_flag("--force", options_.force, "Ignore earlier work, and replace a model that another program wrote");
         add_flag("--keep-split", options_.plan.keep_split, "Write one shard for each shard of the input");
         add("--split-max-size", "SIZE", "Write shards of at most this size, such as 48G",
             [this](Text text) { options_.split_max_size = parse_size(text, "--split-max-size"); });

@@ -121,7 +121,7 @@ Plan Planning::plan_for(const Preset& preset) {
         plan.notices.emplace_back("feedback uses the text alone; add --no-feedback to use the imatrix files as well");
     }
     const std::filesystem::path output = output_for(preset);
-    try_destinations(options, inputs(), {&output, 1});
+    try_destinations(options, *source_, inputs(), {&output, 1});
     ProgressBar bar;
     model::prepare_with_feedback(
         plan, model::Transformer(*source_, {.threads = options.pipeline.threads}), *importance_.chunks,

@@ -101,6 +101,7 @@ private:
                 output.outcome.attempt([&] {
                     if (!target.is_open()) {
                         target.stage(inputs_, options_.reuse != Reuse::nothing, space_promised + space_needed);
+                        require_replaceable(target.path(), *source_, options_.replaces);
                     }
                     space_needed += target.space_needed();
                 });

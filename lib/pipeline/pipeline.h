@@ -12,6 +12,7 @@
 #include "lib/pipeline/output.h"
 #include "lib/pipeline/parallel.h"
 #include "lib/pipeline/progress.h"
+#include "lib/pipeline/replaceable.h"
 #include "lib/plan/plan.h"
 #include "lib/source/source.h"
 #include "quantizers/codec.h"
@@ -33,6 +34,7 @@ struct PipelineOptions {
     std::uint64_t gpu_memory = std::uint64_t{1} << 30;
 
     Reuse reuse = Reuse::unfinished_files;
+    Replaces replaces = Replaces::any_model;
     std::vector<std::filesystem::path> other_inputs{};  // No output may replace these, or the source's files.
 };
 

@@ -102,7 +102,6 @@ TEST_CASE("outputs that are up to date are left alone, and no others", "[batch]"
         {"its data was damaged", [&] { overwrite(second, size / 2, "damage"); }},
         {"could not be read", [&] { fs::resize_file(second, size - 100); }},
         {"not the planned one", [&] { overwrite(second, read_file(second).find("llama"), "other"); }},
-        {"did not record", [&] { batch_model().write(second); }},
         {"the settings", [&] {
              workspace.succeeds({"in.gguf", "--type", "q5_k_m", "--pure", "-o", second});
          }}};
@@ -113,6 +112,23 @@ TEST_CASE("outputs that are up to date are left alone, and no others", "[batch]"
         CHECK(statuses_in(result) == Words{"up to date", "written", "up to date"});
         CHECK(digests_in(workspace / "out") == expected);
     }
+}
+
+TEST_CASE("another program's model or shard fails the preset whose name it has, and no other", "[batch]") {
+    const auto [name, more] = GENERATE(std::pair("in-Q5_K_M.gguf", Words{}),
+                                       std::pair("in-Q5_K_M-00002-of-00002.gguf", Words{"--split-count", "2"}));
+    const BatchWorkspace workspace;
+    const fs::path other = workspace / "out" / name;
+    fs::create_directory(workspace / "out");
+    batch_model().write(other);
+    const std::string before = read_file(other);
+
+    const ProcessResult result = workspace.start(three_presets + more).wait();
+    CHECK(result.status == 1);
+    CHECK(statuses_in(result) == Words{"written", "failed", "written"});
+    check_contains(result.err, {name, "--force"});
+    CHECK((read_file(other) == before));
+    CHECK(statuses_in(workspace.succeeds(three_presets + more + Words{"--force"})) == Words(3, "written"));
 }
 
 TEST_CASE("one changed weight outdates a batch, though the source keeps its size and time", "[batch]") {

@@ -88,6 +88,30 @@ TEST_CASE("an earlier output or an empty file is replaced, but no file of anothe
     workspace.succeeds(arguments);
 }
 
+TEST_CASE("an imatrix or an adapter that stands where the output belongs is kept", "[cli]") {
+    const Model model = make_model();
+    const Workspace workspace(model);
+    for (const ImatrixFormat format : {ImatrixFormat::gguf, ImatrixFormat::legacy}) {
+        write_imatrix(workspace / "imatrix.gguf", make_importances(model), format);
+        workspace.refuses({"in.gguf", "imatrix.gguf", "Q4_0"}, {"imatrix.gguf", "--imatrix"});
+        workspace.refuses({"--force", "in.gguf", "imatrix.gguf", "Q4_0"}, {"imatrix.gguf", "--imatrix"});
+    }
+    Model adapter = model;
+    adapter.metadata.set("general.type", "adapter");
+    adapter.write(workspace / "lora.gguf");
+    workspace.refuses({"in.gguf", "--type", "Q4_0", "-o", "lora.gguf"}, {"lora.gguf", "another kind (adapter)"});
+}
+
+TEST_CASE("another program's model is replaced only by its name or with --force", "[cli]") {
+    const Workspace workspace(make_model());
+    const Words arguments{"in.gguf", "--type", "F16"};
+    const std::string consent = GENERATE("--force", "--output=in-F16.gguf");
+    make_model().write(workspace / "in-F16.gguf");
+    workspace.refuses(arguments, {"in-F16.gguf", "did not write", "--force"});
+    workspace.succeeds({"in.gguf", "--type", "F16", consent});
+    workspace.succeeds(arguments);
+}
+
 TEST_CASE("an output that cannot or must not be written is refused", "[cli][hard-case][row-15]") {
     const Workspace workspace(make_model());
     fs::create_directory(workspace / "locked");

@@ -216,6 +216,8 @@ TEST_CASE("calibration replaces no file by mistake, and fails before it runs") {
     space.refuses(saving("--recipe=stranger.recipe"), {"names a tensor of the model"});
     space.refuses_usage(saving("--report=model-Q8_0.gguf"), {"also the name"});
     space.refuses_usage(saving("--backend=cuda"), {"--backend cuda"});
+    write_imatrix(space / "imatrix.gguf", make_importances(make_model()));
+    space.refuses(saving("--output=imatrix.gguf"), {"another kind"});
     make_gemma3().write(space / "gemma");
     space.refuses({"gemma", "-t", "Q8_0", "--calibrate", "text.txt"}, {"gemma3", "--imatrix"});
 }

@@ -5,7 +5,11 @@ quietly() {
     "$@" 2>"$in_memory/errors" || fail "$1 failed: $(tail "$in_memory/errors")"
 }
 
-# Prints a command's median seconds. One that is slow gets fewer runs.
+least() {
+    printf '%s\n' "$@" | sort -g | sed -n 1p
+}
+
+# Prints a command's median seconds, or what the function $statistic makes of them. One that is slow gets fewer runs.
 # $before_each, if set, names a function to call first. Usage: sample FEWEST_RUNS COMMAND...
 sample() {
     local times=() started=$SECONDS
@@ -14,7 +18,7 @@ sample() {
         times+=("$(seconds quietly "${@:2}")")
     done
     rm -rf "$in_memory"/output* "$on_disk"/output*
-    median "${times[@]}"
+    "${statistic:-median}" "${times[@]}"
 }
 
 # Prints a cell: our seconds, and in brackets their ratio to the other's. It is bold if it breaks the rule.

@@ -144,8 +144,10 @@ read_and_write() {
 
 wide_disk() {
     local model=$on_disk/model.gguf quant=$on_disk/quant.gguf output=$on_disk/output.gguf
-    local before_each=forget_cached_pages fewest=5
-    heading "A cold disk" "A model of 2 GB that is not in the page cache. Every output is synced." Job Beside Seconds
+    # In a virtual machine, many cold reads take three times as long as the rest, whichever program makes them.
+    local before_each=forget_cached_pages fewest=5 statistic=least
+    heading "A cold disk" "A model of 2 GB that is not in the page cache. Every output is synced. The fastest of five runs." \
+        Job Beside Seconds
     "$bin/make_sample" "$model" --layers 16 --width 2048 --vocabulary 64000
     our_quantize "$model" "$quant" Q4_K_M "$threads"
     cp "$quant" "$in_memory/like"

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <xxhash.h>
 
@@ -47,6 +48,8 @@ Digest::Digest(DigestKind kind) : kind_(kind) {
         require_success(xxhash_ && XXH64_reset(xxhash_.get(), 0) == XXH_OK, kind);
         return;
     }
+    // The library's clean-up at exit requires its threads to have ended, and OpenMP's outlive it.
+    require_success(OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) == 1, kind);
     sha_.reset(EVP_MD_CTX_new());
     require_success(sha_ && EVP_DigestInit(sha_.get(), kind == DigestKind::sha256 ? EVP_sha256() : EVP_sha1()) == 1,
                     kind);

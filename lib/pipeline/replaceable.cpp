@@ -12,6 +12,7 @@
 #include "formats/gguf/reader.h"
 #include "formats/imatrix.h"
 #include "lib/pipeline/provenance.h"
+#include "lib/plan/settings.h"
 
 namespace quantlane {
 namespace {
@@ -29,8 +30,8 @@ std::string stated_kind_of(const Metadata& metadata) {
 std::optional<Occupant> occupant_of(const std::filesystem::path& path) {
     try {
         if (const InputFile file(path); has_gguf_magic(file)) {
-            const Metadata metadata = list_gguf(file, nullptr, StringLists::counted).metadata;
-            return Occupant{stated_kind_of(metadata), recorded_in(metadata).has_value()};
+            const Metadata metadata = list_gguf(file).metadata;
+            return Occupant{stated_kind_of(metadata), recorded_in(metadata) && !has_inherited_settings(metadata)};
         }
         read_imatrix(path);  // The legacy format has no signature.
         return Occupant{"imatrix"};

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "formats/gguf/keys.h"
 #include "lib/plan/checks.h"
 #include "lib/plan/survey.h"
 #include "lib/plan/type_choice.h"
@@ -13,6 +14,7 @@ namespace quantlane {
 namespace {
 
 constexpr std::string_view preset_setting = "--type=";
+constexpr std::string_view override_setting = "--override-kv=";
 
 // The simplest option, if one is needed, that gives the plan's types. The file's own tensor list can always serve.
 std::optional<std::string> types_setting(const Plan& plan, const Survey& survey) {
@@ -58,9 +60,16 @@ std::vector<std::string> settings_of(const Plan& plan, const Survey& survey, con
         settings.emplace_back("--keep-split");
     }
     for (const KeyOverride& each : options.key_overrides) {
-        settings.push_back("--override-kv=" + each.text);
+        settings.push_back(fmt::format("{}{}", override_setting, each.text));
     }
     return settings;
+}
+
+// The rest of the first setting that starts so.
+std::optional<std::string_view> recorded_value(const Metadata& metadata, std::string_view start) {
+    const auto settings = metadata.get_array<std::string_view>(settings_key).value_or(std::vector<std::string_view>());
+    const auto found = std::ranges::find_if(settings, [&](std::string_view each) { return each.starts_with(start); });
+    return found == settings.end() ? std::nullopt : std::optional(found->substr(start.size()));
 }
 
 }  // namespace
@@ -73,10 +82,15 @@ void record_settings(Metadata& metadata, const Plan& plan, const Survey& survey)
 }
 
 const Preset* recorded_preset(const Metadata& metadata) {
-    const auto settings = metadata.get_array<std::string_view>(settings_key).value_or(std::vector<std::string_view>());
-    const auto found =
-        std::ranges::find_if(settings, [](std::string_view each) { return each.starts_with(preset_setting); });
-    return found == settings.end() ? nullptr : find_preset(found->substr(preset_setting.size()));
+    const auto name = recorded_value(metadata, preset_setting);
+    return name ? find_preset(*name) : nullptr;
+}
+
+bool has_inherited_settings(const Metadata& metadata) {
+    const Preset* preset = recorded_preset(metadata);
+    return preset != nullptr && !preset->copies &&
+           !recorded_value(metadata, fmt::format("{}{}=", override_setting, keys::file_type)) &&
+           preset->file_type != metadata.get<std::uint32_t>(keys::file_type);
 }
 
 }  // namespace quantlane

@@ -20,4 +20,7 @@ void record_settings(Metadata& metadata, const Plan& plan, const Survey& survey)
 // Null if the file records none that this version knows.
 const Preset* recorded_preset(const Metadata& metadata);
 
+// Whether the file type contradicts the settings, as when llama-quantize has copied them from its input.
+bool has_inherited_settings(const Metadata& metadata);
+
 }  // namespace quantlane

@@ -112,6 +112,15 @@ TEST_CASE("another program's model is replaced only by its name or with --force"
     workspace.succeeds(arguments);
 }
 
+TEST_CASE("the same command replaces its own output, whatever file type that states", "[cli]") {
+    const Workspace workspace(make_model());
+    const Words arguments = GENERATE(Words{"in.gguf", "--type", "COPY"}, Words{"in.gguf", "--type", "TQ3P"},
+                                     Words{"in.gguf", "--target-bpw", "8"},
+                                     Words{"in.gguf", "--type", "Q4_0", "--override-kv", "general.file_type=int:7"});
+    workspace.succeeds(arguments);
+    workspace.succeeds(arguments);
+}
+
 TEST_CASE("an output that cannot or must not be written is refused", "[cli][hard-case][row-15]") {
     const Workspace workspace(make_model());
     fs::create_directory(workspace / "locked");

@@ -115,5 +115,20 @@ TEST_CASE("every option of llama-quantize gives its file names, keys, tensor typ
     }
 }
 
+TEST_CASE("llama-quantize's quant of one of our files keeps its name", "[drop-in]") {
+    if (skip_without_peer()) {
+        return;
+    }
+    const Workspace workspace;
+    add_drop_in_inputs(workspace);
+    workspace.succeeds({"in.gguf", "--type", "BF16"});
+    Process peer(
+        {std::filesystem::absolute(cache_path("peer/bin/llama-quantize")), "in-BF16.gguf", "in-Q4_K_M.gguf", "Q4_K_M"},
+        {.folder = workspace.path()});
+    REQUIRE(peer.wait().status == 0);
+    workspace.refuses({"in-BF16.gguf", "--type", "Q4_K_M"}, {"in-Q4_K_M.gguf", "did not write"});
+    workspace.refuses({"in.gguf", "--type", "Q4_K_M"}, {"in-Q4_K_M.gguf", "did not write"});
+}
+
 }  // namespace
 }  // namespace quantlane::test

@@ -103,9 +103,11 @@ template <std::derived_from<Ternary> Format, class Ints, class Weights>
 QUANTLANE_INLINE void decode_block(const Ints* words, Weights weights) {
     using Floats = FloatsFor<Ints>;
     constexpr int count = Format::type.block_weights;
+    constexpr int run_length = Format::group < 32 ? Format::group : 32;
+    static_assert(count % run_length == 0);
     Floats scales[Format::planes];
     QUANTLANE_KEEP_LOOP
-    for (int run = 0; run < count / 32; ++run) {
+    for (int run = 0; run < count / run_length; ++run) {
         QUANTLANE_UNROLL
         for (int plane = 0; plane < Format::planes; ++plane) {
             scales[plane] = from_half(read_field<Format::scales>(words, plane));
@@ -114,8 +116,8 @@ QUANTLANE_INLINE void decode_block(const Ints* words, Weights weights) {
             }
         }
         QUANTLANE_UNROLL
-        for (int j = 0; j < 32; ++j) {
-            const int i = 32 * run + j;
+        for (int j = 0; j < run_length; ++j) {
+            const int i = run_length * run + j;
             Floats sum = scales[0] * to_float(Format::read_trit(words, i));
             QUANTLANE_UNROLL
             for (int plane = 1; plane < Format::planes; ++plane) {

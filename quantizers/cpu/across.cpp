@@ -92,6 +92,7 @@ constexpr auto powers_by_weight() {
 template <class Format>
 struct OneLaneOfFractions : Format {
     static constexpr TensorType type{Format::type.name, Format::type.id, Format::type.block_weights / lane_count, 0};
+    static constexpr int group = Format::group / lane_count;
     static constexpr int word_count = type.block_weights + 1;
     static constexpr Field scales = halves_at(4 * type.block_weights);
     static constexpr auto powers = powers_by_weight<Format>();
@@ -130,13 +131,12 @@ constexpr auto one_lane_of() {
             return nullptr;
         }
     } else if constexpr (requires { Format::trits; }) {
-        // The ternary rule goes by runs of 32 weights.
-        if constexpr (is_bytewise(Format::trits.low) && Format::group % (32 * lane_count) == 0) {
+        if constexpr (is_bytewise(Format::trits.low)) {
             return OneLane<Format, Format::trits, Format::planes>();
         } else {
             return nullptr;
         }
-    } else if constexpr (std::same_as<Format, blocks::TQ1_0> && blocks::TQ1_0::group % (32 * lane_count) == 0) {
+    } else if constexpr (std::same_as<Format, blocks::TQ1_0>) {
         return OneLaneOfFractions<Format>();
     } else {
         return nullptr;

@@ -55,7 +55,8 @@ void WriteQueue::push(Delivery delivery) {
     Shelf& shelf = prepared_short_ ? short_ : long_;
     delivery.bytes = shelf.buffers[shelf.waiting].bytes();
     shelf.deliveries[shelf.waiting++] = std::move(delivery);
-    if (!prepared_short_) {
+    // The end of a turn may have to wake another thread, which costs a good part of one slab's write.
+    if (long_.waiting >= long_.buffers.size() / 2 && !prepared_short_) {
         short_.write(/*wait=*/false);
         long_.write(/*wait=*/false);
     }

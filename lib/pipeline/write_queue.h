@@ -24,7 +24,7 @@ void deliver(std::span<Delivery> deliveries, bool wait);
 
 // One thread's finished slabs on their way to the files. The kernel lets one thread write to a file at a time and
 // makes the others spin, so a thread that finds a file's turn taken keeps its slabs and encodes some more. It also
-// keeps short ones until they are worth a turn.
+// keeps slabs until they are worth a turn.
 class WriteQueue {
 public:
     // Fill this, then call push().

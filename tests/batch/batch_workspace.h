@@ -68,6 +68,7 @@ struct SystemCall {
     std::string line;
 
     [[nodiscard]] std::uint64_t result() const { return std::stoull(line.substr(line.rfind('=') + 1)); }
+    [[nodiscard]] std::uint64_t last_argument() const { return std::stoull(line.substr(line.rfind(',') + 1)); }
 };
 
 class BatchWorkspace : public Workspace {

@@ -1,5 +1,7 @@
 // Runs that are killed, and the same command again.
 #include <chrono>
+#include <set>
+#include <stdexcept>
 #include <thread>
 
 #include "quantizers/random.h"
@@ -10,21 +12,43 @@ namespace {
 
 const Words resumable{"in.gguf", "--type", "q4_0", "--imatrix", "imatrix.gguf", "-o", "out/out.gguf"};
 
-// A run that was killed just after it had finished this many tensors.
+struct Moment {
+    SystemCall next_write;
+    std::size_t finished = 0;  // Tensors that the run has entered in its journal by then.
+};
+
+// Completes the run, and finds the first write of weights before which it had finished at least this many tensors,
+// with no gap among them. One write may enter several, and short tensors may overtake long ones.
+Moment moment_after(std::size_t tensors, const BatchWorkspace& workspace) {
+    constexpr std::uint64_t entry_bytes = 16;
+    std::set<std::uint64_t> entries;
+    bool has_begun = false;  // Before the first weights, the magic number is cleared and the journal is set up.
+    for (const SystemCall& call : workspace.calls_of("pwrite64", resumable)) {
+        if (call.line.find(".journal>") == std::string::npos) {
+            has_begun = has_begun || call.result() > 4;
+            if (entries.size() >= tensors && *entries.rbegin() - *entries.begin() + 1 == entries.size()) {
+                return {call, entries.size()};
+            }
+        } else if (has_begun) {
+            for (std::uint64_t done = 0; done < call.result(); done += entry_bytes) {
+                entries.insert((call.last_argument() + done) / entry_bytes);
+            }
+        }
+    }
+    throw std::runtime_error("the run never had that many finished tensors");
+}
+
+// A run that was killed just after it had finished some of its tensors.
 class KilledRun : public BatchWorkspace {
 public:
-    static constexpr std::size_t finished = 12;
-
     KilledRun() {
         fs::create_directory(*this / "out");
-        std::vector<SystemCall> writes = calls_of("pwrite64", resumable);
+        const Moment moment = moment_after(12, *this);
+        finished = moment.finished;
         uninterrupted = digests_in(*this / "out");
         tensors = header("out/out.gguf").tensors;
         fs::remove(*this / "out/out.gguf");
-        std::erase_if(writes, [](const SystemCall& call) {
-            return call.line.find(".journal>") == std::string::npos || call.result() != 16;  // An entry's size.
-        });
-        kill_at({"pwrite64", writes.at(finished - 1).number + 1, ""}, resumable);
+        kill_at(moment.next_write, resumable);
     }
 
     [[nodiscard]] Json resume(const Words& more = {}) const {
@@ -34,6 +58,7 @@ public:
 
     fs::path partial = *this / "out/.out.gguf.partial";
     fs::path journal = *this / "out/.out.gguf.journal";
+    std::size_t finished = 0;
     Digests uninterrupted;
     std::vector<TensorInfo> tensors;
 };
@@ -85,18 +110,19 @@ TEST_CASE("a resumed run writes no finished tensor again", "[resume][hard-case][
     }
     const KilledRun killed;
     SECTION("by its own account") {
-        CHECK(killed.resume()["reused_tensors"].count() == KilledRun::finished);
+        CHECK(killed.resume()["reused_tensors"].count() == killed.finished);
     }
     SECTION("by its system calls") {
         const std::uint64_t written = killed.bytes_of("pwrite64", ".partial>", resumable);
-        const std::uint64_t kept = killed.tensors[KilledRun::finished].offset - killed.tensors[0].offset;
+        const std::uint64_t kept = killed.tensors[killed.finished].offset - killed.tensors[0].offset;
         CHECK(written == fs::file_size(killed / "out/out.gguf") - kept + 4);  // The magic number is cleared first.
     }
     SECTION("after a second kill, Ctrl-C or a full disk") {
         const auto [fault, status] = GENERATE(std::pair("signal=KILL", 128 + SIGKILL),
                                               std::pair("signal=INT", 128 + SIGINT), std::pair("error=ENOSPC", 1));
-        CHECK(killed.run_with(fault, {"pwrite64", 4, ""}, resumable) == status);
-        CHECK(killed.resume()["reused_tensors"].count() == KilledRun::finished + 1);
+        const Moment second = moment_after(1, KilledRun());
+        CHECK(killed.run_with(fault, second.next_write, resumable) == status);
+        CHECK(killed.resume()["reused_tensors"].count() == killed.finished + second.finished);
     }
     SECTION("unless it is forced to") {
         CHECK(killed.resume({"--force"})["reused_tensors"].count() == 0);
@@ -126,7 +152,7 @@ TEST_CASE("what a power cut lost is made again", "[resume]") {
     std::size_t intact = 0;
     SECTION("a piece of a tensor that the journal lists") {
         overwrite(killed.partial, killed.tensors[3].offset + 64, std::string(64, '\0'));
-        intact = KilledRun::finished - 1;
+        intact = killed.finished - 1;
     }
     SECTION("the end of the file") {
         fs::resize_file(killed.partial, killed.tensors[5].offset + 1);

@@ -31,7 +31,7 @@ versus() {
         ours+=("$1")
     done
     time=$(sample "${fewest:-3}" "${ours[@]}")
-    other=$(sample "${other_runs[$kind]:-${fewest:-3}}" "${@:2}")
+    other=$(sample "${fewest:-${other_runs[$kind]:-3}}" "${@:2}")
     [[ $kind == yardstick ]] || (($(calculate %d "($time <= ${limits[$kind]} * $other)"))) || bold='**'
     echo "$bold$(calculate %.3f "$time") ($(calculate %#.2g "$time / $other" | sed 's/\.$//'))$bold${marks[$kind]:-}"
 }

@@ -55,6 +55,8 @@ shape_rows() {
         copy_start $((2 * bytes)) "$model" "$output"
     rm "$model"
 
+    # In a virtual machine, fresh pages make every other large copy several times slower, whichever program makes it.
+    local fewest=5 statistic=least
     versus_row "Copy, quant" cp floor "$bin/quantize" "$quant" "$output.gguf" COPY "$threads" -- cp "$quant" "$output"
     versus_row "Set a key, quant" cp floor "$edit" "$quant" -o "$output.gguf" --set general.name:string=new -- \
         cp "$quant" "$output"
@@ -76,7 +78,9 @@ wide_shapes() {
         cut -d '|' -f 4 "$in_memory/rows" >"$in_memory/cells-$shape"
         cells+=("$in_memory/cells-$shape")
     done
-    heading "Sizes and shapes" "F16 models in memory. The quant is the model in Q4_K_M." Job Beside "${titles[@]}"
+    heading "Sizes and shapes" \
+        "F16 models in memory. The quant is the model in Q4_K_M. The last four rows are the fastest of five runs or more." \
+        Job Beside "${titles[@]}"
     cut -d '|' -f -3 "$in_memory/rows" | paste -d '|' - "${cells[@]}" /dev/null
 }
 
